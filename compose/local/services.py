@@ -1,0 +1,180 @@
+"""The three services: how each is prepared, started and known to be ready."""
+
+import os
+import pwd
+import shutil
+import socket
+import struct
+import tempfile
+import urllib.request
+from abc import ABC, abstractmethod
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import settings
+from processes import Daemon, call, listening, wait_until
+from settings import CERTIFICATE, DATA, HERE, HOST, StackError
+from tools import find, jars, java
+
+PLUGINS = ("debezium",)
+
+
+class Service(ABC):
+    name: str
+    address: str
+    ports: tuple[int, ...]
+
+    def __init__(self) -> None:
+        self.daemon = Daemon(self.name)
+
+    @abstractmethod
+    def start(self) -> None:
+        """Start on the data that is there, creating it if there is none. Does not wait."""
+
+    @abstractmethod
+    def probe(self) -> None:
+        """Raise OSError or StackError unless the service answers requests."""
+
+    def check_ports(self) -> None:
+        for port in filter(listening, self.ports):
+            raise StackError(
+                f"port {port}, which {self.name} needs, is taken by a process that this checkout did not start.\n"
+                "If that is another checkout's stack, run `make stack-down` there. "
+                "Or move this one to other ports: export ROWSIEVE_STACK_SHIFT=100"
+            )
+
+    def await_ready(self) -> None:
+        if not wait_until(self._ready, 240):
+            raise self._failure("is not ready after 4 minutes")
+
+    def _ready(self) -> bool:
+        if not self.daemon.running():
+            raise self._failure("ended while starting")
+        try:
+            self.probe()
+        except (OSError, StackError):
+            return False
+        return True
+
+    def _failure(self, what: str) -> StackError:
+        tail = self.daemon.log.read_text(errors="replace")[-3000:]
+        return StackError(f"{self.name} {what}. The end of {self.daemon.log}:\n{tail}")
+
+
+class Postgres(Service):
+    name = "postgres"
+    address = f"postgresql://postgres@{HOST}:{settings.POSTGRES_PORT}/postgres"
+    ports = (settings.POSTGRES_PORT,)
+    _link = DATA / "postgres"
+    _options = (
+        f"listen_addresses={HOST}",
+        f"port={settings.POSTGRES_PORT}",
+        "unix_socket_directories=",
+        "wal_level=logical",
+        "max_replication_slots=32",
+        "max_wal_senders=32",
+        "fsync=off",
+        "full_page_writes=off",
+        "timezone=UTC",
+    )
+
+    def start(self) -> None:
+        programs = find("initdb").resolve().parent
+        account = self._account()
+        if not (self._link / "PG_VERSION").exists():
+            # The server's account may be unable to enter the checkout, so its data lives in the temporary folder.
+            self.erase()
+            folder = tempfile.mkdtemp(prefix="rowsieve-postgres-")
+            self._link.symlink_to(folder)
+            os.chown(folder, account.get("user", -1), account.get("group", -1))
+            options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
+            call([programs / "initdb", *options, folder], **account)
+        flags = [f"--{option}" for option in self._options]
+        self.daemon.spawn([programs / "postgres", "-D", self._link.resolve(), *flags], **account)
+
+    def probe(self) -> None:
+        call([find("initdb").resolve().with_name("pg_isready"), "-h", HOST, "-p", str(self.ports[0]), "-U", "postgres"])
+
+    def erase(self) -> None:
+        if self._link.is_symlink():
+            shutil.rmtree(self._link.readlink(), ignore_errors=True)
+            self._link.unlink()
+
+    @staticmethod
+    def _account() -> dict[str, Any]:
+        """Popen's options for running the server, which refuses to run as root."""
+        if os.geteuid() != 0:
+            return {"cwd": "/"}
+        try:
+            user = pwd.getpwnam("postgres")
+        except KeyError:
+            user = pwd.getpwnam("nobody")
+        return {"cwd": "/", "user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
+
+
+class JavaService(Service):
+    def jvm(self, heap: str, *flags: str) -> list[str | Path]:
+        """A JVM that starts quickly and leaves the cores to the code under test."""
+        lean = [f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+        logging = [f"-Dorg.slf4j.simpleLogger.{flag}" for flag in _LOGGING]
+        return [java(), *lean, *logging, *flags, "-cp", jars("kafka") / "*"]
+
+    def properties(self) -> str:
+        """Fill in NAME.properties, and return its name in DATA. Java runs there, so no path needs escaping."""
+        name = f"{self.name}.properties"
+        (DATA / name).write_text(Template((HERE / name).read_text()).substitute(vars(settings)))
+        return name
+
+
+_LOGGING = ("defaultLogLevel=warn", "log.io.debezium=info", "showDateTime=true", "dateTimeFormat=HH:mm:ss.SSS")
+
+
+class Kafka(JavaService):
+    name = "kafka"
+    address = f"{HOST}:{settings.KAFKA_PORT}"
+    ports = (settings.KAFKA_PORT, settings.CONTROLLER_PORT, settings.SASL_PORT)
+
+    def start(self) -> None:
+        jvm, properties = self.jvm("768m"), self.properties()
+        if not CERTIFICATE.exists():
+            self._certify()
+        if not (DATA / "kafka" / "meta.properties").exists():
+            cluster = ["--cluster-id", "cm93c2lldmUtbG9jYWwtMQ", "--config", properties]
+            call([*jvm, "kafka.tools.StorageTool", "format", *cluster], cwd=DATA)
+        self.daemon.spawn([*jvm, "kafka.Kafka", properties], cwd=DATA)
+
+    def probe(self) -> None:
+        api_versions = struct.pack(">ihhih", 10, 18, 0, 1, -1)  # answered only once the broker serves clients
+        with socket.create_connection((HOST, settings.KAFKA_PORT), timeout=2) as connection:
+            connection.sendall(api_versions)
+            if not connection.recv(4096):
+                raise ConnectionResetError
+
+    @staticmethod
+    def _certify() -> None:
+        store = DATA / "broker.p12"
+        store.unlink(missing_ok=True)
+        keytool = [find("keytool"), "-keystore", str(store), "-storepass", settings.SASL_PASSWORD, "-alias", "broker"]
+        subject = ["-dname", "CN=localhost", "-ext", f"san=ip:{HOST},dns:localhost"]
+        call([*keytool, "-genkeypair", "-keyalg", "EC", "-startdate", "-1d", "-validity", "3650", *subject])
+        call([*keytool, "-exportcert", "-rfc", "-file", CERTIFICATE])
+
+
+class Connect(JavaService):
+    name = "connect"
+    address = f"http://{HOST}:{settings.CONNECT_PORT}"
+    ports = (settings.CONNECT_PORT,)
+
+    def start(self) -> None:
+        plugins = DATA / "plugins"
+        shutil.rmtree(plugins, ignore_errors=True)
+        plugins.mkdir()
+        for name in PLUGINS:
+            (plugins / name).symlink_to(jars(name))
+        main = "org.apache.kafka.connect.cli.ConnectDistributed"
+        self.daemon.spawn([*self.jvm("768m", "-Duser.timezone=UTC"), main, self.properties()], cwd=DATA)
+
+    def probe(self) -> None:
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.open(f"{self.address}/health", timeout=15).close()

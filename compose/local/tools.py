@@ -1,0 +1,53 @@
+"""Finds the programs that the stack needs, and resolves its pinned jars with Maven."""
+
+import hashlib
+import os
+import re
+import shutil
+from pathlib import Path
+
+from processes import call
+from settings import HERE, JARS, StackError
+
+_COPY = "org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies"
+
+
+def find(name: str) -> Path:
+    """Locate a program on PATH, or in Debian's folder for PostgreSQL. As root on Debian, install what is missing."""
+    found = _search(name)
+    if not found and os.geteuid() == 0 and shutil.which("apt-get"):
+        print(f"stack: {name} is missing; running install.sh", flush=True)
+        call(["sh", HERE / "install.sh"])
+        found = _search(name)
+    if not found:
+        raise StackError(
+            f"{name} is missing. The stack needs Java 17 or later, Maven and the PostgreSQL server.\n"
+            f"On Debian or Ubuntu: sudo sh {HERE / 'install.sh'}"
+        )
+    return Path(found)
+
+
+def _search(name: str) -> str | None:
+    debian = sorted(Path("/usr/lib/postgresql").glob("*/bin"), key=lambda p: float(p.parent.name), reverse=True)
+    return shutil.which(name, path=os.pathsep.join([*os.get_exec_path(), *map(str, debian)]))
+
+
+def java() -> Path:
+    program = find("java")
+    version = re.search(r'version "(\d+)', call([program, "-version"]))
+    if version and int(version[1]) < 17:
+        raise StackError(f"{program} is older than Java 17, which Kafka needs. Put a newer one first on PATH.")
+    return program
+
+
+def jars(name: str) -> Path:
+    """Return the folder of the jars that jars/NAME.xml pins, resolving them again whenever that file changes."""
+    pom = HERE / "jars" / f"{name}.xml"
+    folder = JARS / f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
+    if not folder.exists():
+        print(f"stack: resolving the {name} jars with Maven", flush=True)
+        partial = folder.with_suffix(".partial")
+        shutil.rmtree(partial, ignore_errors=True)
+        call([find("mvn"), "-B", "-q", "-f", pom, _COPY, "-DincludeScope=runtime", f"-DoutputDirectory={partial}"])
+        partial.rename(folder)
+    return folder
