@@ -164,5 +164,5 @@ class _Builder:
                     parent.merged.setdefault(name, item)
             elif other.value is not None:
                 self._report.add(
-                    node.line, "", "`<<` merges only mappings. Give it an alias of one, as in `<<: *base`."
+                    node.line, "", "`<<` merges only mappings. Give it an alias of one: `<<: *base`."
                 )

@@ -151,7 +151,9 @@ def _source(topic: str, node: Node, dialect: str, report: Report) -> SourceSpec:
 
 
 def _types(fields: Fields, owner: str, report: Report) -> dict[str, SqlType]:
-    from rowsieve.sql.typenames import parse_type
+    if not fields:
+        return {}
+    from rowsieve.sql.typenames import parse_type  # may load the SQL parser, which is slow to import
 
     types = {}
     for column, text in _given(fields, *fields).items():
