@@ -110,3 +110,30 @@ class Context(Protocol):
 
     def exists(self, subquery: int, token: bytes) -> bool:
         """Whether any row of the condition's subquery with this index provides `token`. May raise to suspend."""
+
+
+BOOLEAN = SqlType(Kind.BOOLEAN)
+SMALLINT = SqlType(Kind.SMALLINT)
+INTEGER = SqlType(Kind.INTEGER)
+BIGINT = SqlType(Kind.BIGINT)
+NUMERIC = SqlType(Kind.NUMERIC)
+REAL = SqlType(Kind.REAL)
+DOUBLE = SqlType(Kind.DOUBLE)
+TEXT = SqlType(Kind.TEXT)
+BYTES = SqlType(Kind.BYTES)
+DATE = SqlType(Kind.DATE)
+TIMESTAMP = SqlType(Kind.TIMESTAMP)
+TIMESTAMPTZ = SqlType(Kind.TIMESTAMPTZ)
+INTERVAL = SqlType(Kind.INTERVAL)
+JSON = SqlType(Kind.JSON)
+UNKNOWN = SqlType(Kind.UNKNOWN)
+
+INTEGERS = (Kind.SMALLINT, Kind.INTEGER, Kind.BIGINT)
+FLOATS = (Kind.REAL, Kind.DOUBLE)
+NUMBERS = (*INTEGERS, Kind.NUMERIC, *FLOATS)  # each converts to the later ones
+TEXTS = (Kind.CHAR, Kind.TEXT)
+INSTANTS = (Kind.DATE, Kind.TIMESTAMP, Kind.TIMESTAMPTZ)
+
+
+def array_of(element: SqlType) -> SqlType:
+    return SqlType(Kind.ARRAY, element=element)
