@@ -17,7 +17,13 @@ from processes import Daemon, call, listening, wait_until
 from settings import CERTIFICATE, DATA, HERE, HOST, StackError
 from tools import find, jars, java
 
-PLUGINS = ("debezium",)
+PLUGINS = ("debezium", "sink")
+_LOGGING = (
+    "defaultLogLevel=warn",
+    "log.io.debezium=info",
+    "showDateTime=true",
+    "dateTimeFormat=HH:mm:ss.SSS",
+)
 
 
 class Service(ABC):
@@ -125,9 +131,6 @@ class JavaService(Service):
         name = f"{self.name}.properties"
         (DATA / name).write_text(Template((HERE / name).read_text()).substitute(vars(settings)))
         return name
-
-
-_LOGGING = ("defaultLogLevel=warn", "log.io.debezium=info", "showDateTime=true", "dateTimeFormat=HH:mm:ss.SSS")
 
 
 class Kafka(JavaService):

@@ -1,0 +1,94 @@
+"""Debezium's source and sink connectors on the local Kafka Connect."""
+
+import json
+import urllib.error
+import urllib.request
+
+from compose.local import settings
+from tests.support.addresses import CONNECT, ROOT, postgres_url
+from tests.support.waiting import eventually
+
+PLAIN_JSON = {
+    "key.converter": "org.apache.kafka.connect.json.JsonConverter",
+    "key.converter.schemas.enable": "false",
+    "value.converter.schemas.enable": "false",
+}
+
+
+def example(name):
+    """The settings of a connector that the manual tells users to register."""
+    return json.loads((ROOT / "compose" / "example" / f"{name}.json").read_text())
+
+
+class Connect:
+    """Registers connectors, which start from the shipped examples, and deletes them on `close`."""
+
+    def __init__(self):
+        self._names = []
+        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def source(self, prefix, database, overrides=None):
+        """Capture every table of the database into `<prefix>.public.<table>`, and return the connector's name."""
+        config = example("source") | {
+            "database.hostname": settings.HOST,
+            "database.port": settings.POSTGRES_PORT,
+            "database.dbname": database.name,
+            "topic.prefix": prefix,
+            "slot.name": prefix.replace(".", "_"),
+            "table.include.list": r"public\..*",
+            "poll.interval.ms": 50,
+        }
+        return self.register(f"{prefix}.source", config | (overrides or {}))
+
+    def sink(self, topic, database, table, overrides=None):
+        """Write a view into a table of the database, and return the connector's name."""
+        config = example("sink") | {
+            "connection.url": "jdbc:" + postgres_url(database.name).replace("postgres@", ""),
+            "topics": topic,
+            "collection.name.format": table,
+            "consumer.override.metadata.max.age.ms": 1000,
+            "consumer.override.session.timeout.ms": 6000,
+            "consumer.override.heartbeat.interval.ms": 1000,
+        }
+        return self.register(f"{topic}.sink", config | (overrides or {}))
+
+    def register(self, name, config):
+        self._request("PUT", f"/connectors/{name}/config", {key: str(value) for key, value in config.items()})
+        self._names.append(name)
+        eventually(lambda: self._states(name) == {"RUNNING"})
+        return name
+
+    def check(self):
+        """Raise, with Java's trace, if a connector has failed."""
+        for name in self._names:
+            self._states(name)
+
+    def remove(self, name):
+        self._request("DELETE", f"/connectors/{name}")
+        self._names.remove(name)
+
+    def close(self):
+        for name in self._names[::-1]:
+            self.remove(name)
+
+    def _states(self, name):
+        status = self._request("GET", f"/connectors/{name}/status")
+        for part in (status["connector"], *status["tasks"]):
+            if part["state"] == "FAILED":
+                raise RuntimeError(f"connector {name} failed:\n{part.get('trace')}")
+        return {task["state"] for task in status["tasks"]}
+
+    def _request(self, method, path, body=None):
+        data = None if body is None else json.dumps(body).encode()
+        request = urllib.request.Request(CONNECT + path, data, {"Content-Type": "application/json"}, method=method)
+
+        def send():
+            try:
+                with self._opener.open(request, timeout=100) as response:
+                    return json.loads(response.read() or "null")
+            except urllib.error.HTTPError as error:
+                # Connect answers 404 before a new connector has a status, and 409 or 500 while it rebalances.
+                passing = error.code in (404, 409, 500)
+                raise (AssertionError if passing else RuntimeError)(f"{method} {path}: {error.read()}") from None
+
+        return eventually(send)
