@@ -4,7 +4,7 @@ YAML's own typing never runs, so `NO`, `010` and `1.10` stay as they are. Nothin
 anchor's node, so the size of a bomb is known without expanding it.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import yaml
@@ -23,6 +23,7 @@ class Node:
     value: Any  # str, list[Node] or dict[str, Node]; None where a mistake in it has been reported
     line: int  # of its key, if it has one
     plain: bool = False  # a scalar without quotes
+    block: bool = False  # a scalar under `|` or `>`
     empty: bool = False  # nothing was written, or JSON's null
     stray: bool = False  # its key stands alone in {...}: most likely the rest of a value with a comma
     comment: str = ""  # what YAML dropped after a plain scalar, from the `#` on
@@ -102,6 +103,7 @@ class _Builder:
         if not self._accept_tag(event.tag, line):
             return Node(None, line)
         node, end = Node(event.value, line, plain=not event.style and not event.tag), event.end_mark
+        node.block = event.style in ("|", ">")
         node.empty = event.tag == JSON_NULL or (node.plain and not event.value)
         if node.plain and end.line < len(self._lines):
             rest = self._lines[end.line][end.column : end.column + 200].lstrip()
@@ -127,7 +129,7 @@ class _Builder:
             return Node(None, line)
         node, values = self._anchors[anchor]
         self._count(values, line)
-        return Node(node.value, line, node.plain, node.empty, comment=node.comment, folded=node.folded)
+        return replace(node, line=line)
 
     def _finish(self, node: Node, anchor: str | None, values_before: int) -> None:
         if anchor:
@@ -163,6 +165,4 @@ class _Builder:
                 for name, item in other.value.items():
                     parent.merged.setdefault(name, item)
             elif other.value is not None:
-                self._report.add(
-                    node.line, "", "`<<` merges only mappings. Give it an alias of one: `<<: *base`."
-                )
+                self._report.add(node.line, "", "`<<` merges only mappings. Give it an alias of one: `<<: *base`.")

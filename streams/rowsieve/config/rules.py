@@ -88,10 +88,14 @@ def _value_fault(op: str, value: Node | None) -> str | None:
     items = [] if value is None else value.value if isinstance(value.value, list) else [value]
     if any(re.match(r"#[^\s#]", item.comment) for item in items):
         return f"{_CUT} If it is a comment, put a blank after the `#`."
+    if any(item.plain and item.folded and re.search(r"\n *- ", item.folded) for item in items):
+        return "an item is indented deeper than the one before, so YAML joins them into one value. Align the dashes."
     if value is None or value.empty:
         return f'`{op}` needs a value. Add `value`, with "" for empty text, or test for NULL with `is null`.'
     if isinstance(value.value, list) and op not in ("in", "not in"):
         return f"`{op}` takes one value, but YAML reads [...] as a list. Put the value in quotes, or use `in`."
+    if value.block and value.value.endswith("\n") and op not in ("in", "not in"):
+        return "under `|` or `>` the value ends in a line break, which would have to match too. Write `|-` or `>-`."
     if op == "regex" and "\b" in value.value:
         return "inside double quotes \\b is a backspace, not a word boundary. Use single quotes, or write \\\\b."
     return None

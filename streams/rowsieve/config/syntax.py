@@ -13,7 +13,7 @@ import yaml
 
 from rowsieve.config.report import Report
 
-QUOTE_IT = "Put the whole value in quotes, or on its own lines under `|`."
+QUOTE_IT = "Put the whole value in quotes, or on its own lines under `|-`."
 JSON_NULL = "tag:yaml.org,2002:null"
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
@@ -38,6 +38,7 @@ _ADVICE = [
         ),
         (r": +[`!*&%@|>]", f"YAML takes the value's first character for its own syntax. {QUOTE_IT}"),
         (r"^[^{]*?: .*:( |$)", f"A colon before a blank starts a new key. {QUOTE_IT}"),
+        (r"\S.* #", f"YAML ends a value at ` #`, which starts a comment. {QUOTE_IT}"),
         (r"^[ -]*[\w.]+(:\S| *=)", "Write a setting as `key: value`, with a blank after the colon."),
     )
 ]

@@ -182,6 +182,8 @@ def _data(fields: dict[str, Any], name: str, binary_name: str, line: bytes) -> b
     if type(value) is str:
         return value.encode()
     if value is None:
+        if f"{name}_error" in fields:
+            raise _Malformed(f"kcat could not decode the {name}, and wrote null. Give its bytes in `{binary_name}`.")
         return None
     # JSON in place of text. orjson has rounded its long numbers, so take it from the line, less the blanks.
     try:
