@@ -13,6 +13,7 @@ from rowsieve.config.report import Report, shown
 from rowsieve.config.shape import conform
 from rowsieve.core.spec import Reference, SourceSpec, Spec, ViewSpec
 from rowsieve.errors import UsageError
+from rowsieve.sql.typenames import parse_type
 from rowsieve.sql.types import SqlType
 
 MAX_MIB = 32
@@ -151,10 +152,6 @@ def _source(topic: str, node: Node, dialect: str, report: Report) -> SourceSpec:
 
 
 def _types(fields: Fields, owner: str, report: Report) -> dict[str, SqlType]:
-    if not fields:
-        return {}
-    from rowsieve.sql.typenames import parse_type  # may load the SQL parser, which is slow to import
-
     types = {}
     for column, text in _given(fields, *fields).items():
         try:

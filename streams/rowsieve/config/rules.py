@@ -46,9 +46,14 @@ def _is_cut(node: Node) -> bool:
 def _comment_swallows_a_line(node: Node, dialect: str) -> bool:
     """A comment that came through whole is on one line of the file too. Quotes and escapes may be spelt otherwise."""
     tokens = re.finditer(rf"{_QUOTED}|((?:{_LINE_COMMENTS.get(dialect, '--')})[^\n]*)", node.value, re.DOTALL)
-    comments = {_letters(token[1]) for token in tokens if token[1]}
+    comments = [_letters(token[1]) for token in tokens if token[1]]
     written = "\n".join(map(_letters, re.split(r"\n|\\n", node.folded))) if comments else ""
-    return any(comment not in written for comment in comments)
+    position = 0
+    for comment in comments:
+        if (position := written.find(comment, position)) < 0:
+            return True
+        position += len(comment)
+    return False
 
 
 def _letters(text: str) -> str:

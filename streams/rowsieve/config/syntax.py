@@ -26,6 +26,7 @@ _ADVICE = [
     (re.compile(pattern), advice)
     for pattern, advice in (
         (r"^[ -]*\t", "Indent with spaces, not tabs."),
+        ("^```", "Remove the Markdown fence around the topology."),
         (r"\bop: *[>!]", 'Put the operator in quotes, as in op: ">=".'),
         ("[\u2018\u2019\u201c\u201d\u201e]", "The line has curly quotes. Replace them with straight ones."),
         (_ODD_BLANK, "The line has a non-breaking or invisible space. Replace it with an ordinary one."),
@@ -97,6 +98,8 @@ def _explain(error: yaml.MarkedYAMLError, lines: list[str]) -> tuple[int, str]:
     if "block" in context and "scalar" not in context:
         del marks[1:]  # the start of the enclosing block is not to blame
     cause = f"this is not valid YAML: {error.problem} {context}".rstrip()
+    if "quoted scalar" in context and "end of stream" in cause:
+        return marks[-1] + 1, f"{cause}. Close the quote that opens on this line."
     for line in marks:
         for pattern, advice in _ADVICE:
             if pattern.search(lines[line][:500]):

@@ -9,6 +9,7 @@ from rowsieve.config.report import Report, shown, suggestion
 from rowsieve.core.spec import Spec
 
 MAX_LENGTH = 249
+_MAX_SUGGESTIONS = 20  # each is a search through all views
 _KAFKAS_OWN = ("__consumer_offsets", "__transaction_state", "__share_group_state", "__cluster_metadata")
 
 
@@ -62,11 +63,13 @@ def check_uses(
 def check_references(references: Mapping[str, list[Node]], report: Report) -> None:
     """`references` has each view's topic, with the `view` of each entry in its `referenced_by`."""
     graph: dict[str, dict[str, int]] = {}
+    unknown = 0
     for view, children in references.items():
         graph[view] = {child.value: child.line for child in children if child.value in references}
         for child in children:
             if child.value not in references:
-                advice = suggestion(child.value, references)
+                unknown += 1
+                advice = suggestion(child.value, references) if unknown <= _MAX_SUGGESTIONS else "Correct the name."
                 message = f"no view has {shown(child.value)} as its `to`. {advice}"
                 report.add(child.line, f"view {view}, referenced_by", message)
     while cycle := _cycle(graph):

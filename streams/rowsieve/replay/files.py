@@ -141,7 +141,9 @@ def _record(line: bytes, number: int, next_offsets: dict[tuple[str, int], int]) 
         fields = orjson.loads(line)
     except orjson.JSONDecodeError as error:
         raise _Malformed(_syntax_fault(line, error)) from None
-    if type(fields) is not dict or type(topic := fields.get("topic")) is not str or not topic:
+    if type(fields) is not dict:
+        raise _Malformed(f"the line is not a JSON object. {_FORM}")
+    if type(topic := fields.get("topic")) is not str or not topic:
         raise _Malformed(f"the line names no `topic`. {_FORM}")
     if "payload" not in fields and "payload_base64" not in fields:
         # Taking it for a tombstone would turn a file that says `value` into a stream of deletes.
@@ -161,6 +163,8 @@ def _syntax_fault(line: bytes, error: orjson.JSONDecodeError) -> str:
         return "this is not UTF-8 text. Save the file as UTF-8, with binary data in `key_base64` and `payload_base64`."
     if b"\r" in line.strip():
         return "the lines end in a carriage return alone. Save the file with LF or CRLF line endings."
+    if line.lstrip().startswith(b"["):
+        return f"a JSON array starts here. {_FORM} `jq -c '.[]'` converts it."
     return f"this is not valid JSON (column {error.pos + 1}). {_FORM} `jq -c` puts indented JSON on one line."
 
 
