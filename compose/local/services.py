@@ -176,7 +176,8 @@ class Connect(JavaService):
         for name in PLUGINS:
             (plugins / name).symlink_to(jars(name))
         main = "org.apache.kafka.connect.cli.ConnectDistributed"
-        self.daemon.spawn([*self.jvm("768m", "-Duser.timezone=UTC"), main, self.properties()], cwd=DATA)
+        env = os.environ | {"STACK_POSTGRES_HOST": HOST, "STACK_POSTGRES_PORT": str(settings.POSTGRES_PORT)}
+        self.daemon.spawn([*self.jvm("768m", "-Duser.timezone=UTC"), main, self.properties()], cwd=DATA, env=env)
 
     def probe(self) -> None:
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))

@@ -4,12 +4,10 @@ import json
 import urllib.error
 import urllib.request
 
-from compose.local import settings
-from tests.support.addresses import CONNECT, ROOT, postgres_url
+from tests.support.addresses import CONNECT, ROOT
 from tests.support.waiting import eventually
 
 PLAIN_JSON = {
-    "key.converter": "org.apache.kafka.connect.json.JsonConverter",
     "key.converter.schemas.enable": "false",
     "value.converter.schemas.enable": "false",
 }
@@ -30,23 +28,20 @@ class Connect:
     def source(self, prefix, database, overrides=None):
         """Capture every table of the database into `<prefix>.public.<table>`, and return the connector's name."""
         config = example("source") | {
-            "database.hostname": settings.HOST,
-            "database.port": settings.POSTGRES_PORT,
             "database.dbname": database.name,
             "topic.prefix": prefix,
             "slot.name": prefix.replace(".", "_"),
-            "table.include.list": r"public\..*",
             "poll.interval.ms": 50,
         }
         return self.register(f"{prefix}.source", config | (overrides or {}))
 
     def sink(self, topic, database, table, overrides=None):
         """Write a view into a table of the database, and return the connector's name."""
-        config = example("sink") | {
-            "connection.url": "jdbc:" + postgres_url(database.name).replace("postgres@", ""),
+        config = example("sink")
+        config |= {
+            "connection.url": config["connection.url"].replace("warehouse", database.name),
             "topics": topic,
             "collection.name.format": table,
-            "consumer.override.metadata.max.age.ms": 1000,
             "consumer.override.session.timeout.ms": 6000,
             "consumer.override.heartbeat.interval.ms": 1000,
         }

@@ -110,6 +110,11 @@ class Kafka:
                         pending.discard(message.partition())
         return sorted(messages, key=lambda message: (message.partition(), message.offset()))
 
+    def busy_members(self, group):
+        """How many members of a consumer group hold partitions."""
+        members = self.admin.describe_consumer_groups([group])[group].result().members
+        return sum(bool(member.assignment.topic_partitions) for member in members)
+
     def close(self):
         if topics := self.topics():
             self.delete(*topics)
