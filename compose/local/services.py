@@ -96,6 +96,7 @@ class Postgres(Service):
             os.chown(folder, account.get("user", -1), account.get("group", -1))
             options = ["--username=postgres", "--auth=trust", "--encoding=UTF8", "--locale=C.UTF-8", "--no-sync"]
             call([programs / "initdb", *options, folder], **account)
+        (self._link / "postmaster.pid").unlink(missing_ok=True)  # left by a kill: the daemon's lock says it is gone
         flags = [f"--{option}" for option in self._options]
         self.daemon.spawn([programs / "postgres", "-D", self._link.resolve(), *flags], **account)
 

@@ -64,7 +64,6 @@ def restart(service: Service, kill: bool) -> None:
     if not any(each.daemon.running() for each in SERVICES):
         raise StackError("the stack is not running; start it with `make stack-up`.")
     service.daemon.end(signal.SIGKILL if kill else signal.SIGTERM)
-    service.check_ports()
     service.start()
     service.await_ready()
 
