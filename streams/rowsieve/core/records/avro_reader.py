@@ -1,0 +1,214 @@
+"""Compiles an Avro schema to a function that picks a few fields and steps over the rest.
+
+The function is put together from the fixed fragments below. A schema only chooses among them; its field names enter
+as constants of the syntax tree. It walks the whole record, so one that is cut short or too long is noticed, and it
+raises one of `MALFORMED` then. Arrays, maps and other rare types are left to fastavro once their extent is known.
+"""
+
+import ast
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, NamedTuple
+
+from rowsieve.core.records.avro_schema import AvroType
+
+Path = tuple[str, ...]
+Reader = Callable[[bytes], Any]
+
+
+class Pick(NamedTuple):
+    """One result of a reader. It is None where the record lacks the field, or a record around it is null."""
+
+    what: Literal["value", "row", "start", "end"]  # a row is a dict of some fields; start and end are offsets
+    path: Path
+    names: tuple[str, ...] = ()
+
+
+# In the fragments, b is the record, p the offset in it, and {v} the variable to set.
+_SKIP_VARINT = """
+while b[p] > 127: p += 1
+p += 1
+"""
+_SKIP = {
+    "null": "pass",
+    "boolean": "p += 1",
+    "int": _SKIP_VARINT,
+    "long": _SKIP_VARINT,
+    "enum": _SKIP_VARINT,
+    "float": "p += 4",
+    "double": "p += 8",
+    "bytes": "p += STEPS[b[p]] or long_step(b, p)",
+    "string": "p += STEPS[b[p]] or long_step(b, p)",
+}
+_READ_VARINT = """
+n = b[p]
+p += 1
+if n > 127:
+    n -= 128
+    for shift in SHIFTS:
+        c = b[p]
+        p += 1
+        if c < 128:
+            n += c << shift
+            break
+        n += c - 128 << shift
+    else:
+        raise ValueError
+{v} = ~(n >> 1) if n & 1 else n >> 1
+"""
+_READ_BYTES = """
+if n := STEPS[b[p]]:
+    {v} = b[p + 1 : p + n]SUFFIX
+    p += n
+else:
+    n, p = length(b, p)
+    {v} = b[p : p + n]SUFFIX
+    p += n
+"""
+_READ = {
+    "null": "{v} = None",
+    "boolean": "{v} = b[p] != 0\np += 1",
+    "int": _READ_VARINT,
+    "long": _READ_VARINT,
+    "float": "{v}, = single(b[p : p + 4].ljust(4))\np += 4",
+    "double": "{v}, = double(b[p : p + 8].ljust(8))\np += 8",
+    "bytes": _READ_BYTES.replace("SUFFIX", ""),
+    "string": _READ_BYTES.replace("SUFFIX", ".decode()"),
+}
+_SHIFTS = tuple(range(7, 70, 7))
+
+
+def _varint(data: bytes, at: int) -> tuple[int, int]:
+    number = 0
+    for shift in (0, *_SHIFTS):
+        byte = data[at]
+        at += 1
+        number |= (byte & 127) << shift
+        if byte < 128:
+            return (number >> 1) ^ -(number & 1), at
+    raise ValueError("a number is too long")
+
+
+def _length(data: bytes, at: int) -> tuple[int, int]:
+    size, at = _varint(data, at)
+    if not 0 <= size <= len(data) - at:
+        raise ValueError("a length is out of range")
+    return size, at
+
+
+def _long_step(data: bytes, at: int) -> int:
+    return sum(_length(data, at)) - at
+
+
+def _skip_blocks(data: bytes, at: int, skip_item: Callable[[bytes, int], int]) -> int:
+    while True:
+        count, at = _varint(data, at)
+        if not count:
+            return at
+        if count < 0:
+            _, at = _length(data, at)
+        if abs(count) > len(data) - at:  # each item takes a byte at least
+            raise ValueError("a count is out of range")
+        for _ in range(abs(count)):
+            at = skip_item(data, at)
+
+
+_RUNTIME = {
+    "STEPS": tuple(0 if byte & 129 else byte // 2 + 1 for byte in range(256)),  # over a text with a one-byte length
+    "SHIFTS": _SHIFTS,
+    "length": _length,
+    "long_step": _long_step,
+    "skip_blocks": _skip_blocks,
+    "single": struct.Struct("<f").unpack,
+    "double": struct.Struct("<d").unpack,
+}
+
+
+def compile_reader(node: Any, start: int, picks: Sequence[Pick]) -> Reader:
+    """A function from a record whose data begins at `start` to a tuple with one item for each pick."""
+    builder = _Builder()
+    results = [builder.want(pick) for pick in picks]
+    body = [
+        *_code(f"{' = '.join([*results, 'n'])} = None\np = {start:d}"),
+        *builder.walk(node, ()),
+        *_code(f"if p != len(b): raise ValueError\nreturn ({''.join(f'{name}, ' for name in results)})"),
+    ]
+    reader: Reader = builder.function("b", body)
+    return reader
+
+
+def _code(text: str) -> list[ast.stmt]:
+    return ast.parse(text).body
+
+
+class _Builder:
+    def __init__(self) -> None:
+        self._scope: dict[str, Any] = dict(_RUNTIME)
+        self._variables: dict[tuple[str, Path], str] = {}
+        self._rows: dict[Path, tuple[str, ...]] = {}
+
+    def want(self, pick: Pick) -> str:
+        if pick.what == "row":
+            self._rows[pick.path] = pick.names
+            for name in pick.names:
+                self.want(Pick("value", (*pick.path, name)))
+        return self._variables.setdefault((pick.what, pick.path), f"v{len(self._variables)}")
+
+    def function(self, arguments: str, body: list[ast.stmt]) -> Any:
+        module = ast.parse(f"def read({arguments}): pass")
+        definition = module.body[0]
+        assert isinstance(definition, ast.FunctionDef)
+        definition.body = body
+        exec(compile(ast.fix_missing_locations(module), "<avro reader>", "exec"), self._scope)
+        return self._scope.pop("read")
+
+    def walk(self, node: Any, path: Path) -> list[ast.stmt]:
+        """Statements that move past one field, and set the variables that are wanted of it."""
+        start, end, value = (self._variables.get((what, path)) for what in ("start", "end", "value"))
+        return [
+            *_code(f"{start} = p" if start else ""),
+            *self._value(node, path, value),
+            *_code(f"{end} = p" if end else ""),
+        ]
+
+    def _value(self, node: Any, path: Path, variable: str | None) -> list[ast.stmt]:
+        if isinstance(node, list):
+            return self._union(node, path, variable)
+        kind = node["type"]
+        if variable and kind in _READ:
+            return _code(_READ[kind].format(v=variable))
+        if variable:
+            read = self._bind(AvroType(node).read)
+            return [*_code("first = p"), *self._value(node, path, None), *_code(f"{variable} = {read}(b[first:p])")]
+        if kind == "record":
+            return self._record(node, path)
+        if kind == "fixed":
+            return _code(f"p += {node['size']:d}")
+        if kind in ("array", "map"):
+            parts = [node["items"]] if kind == "array" else [{"type": "string"}, node["values"]]
+            inner = _Builder()
+            steps = [statement for part in parts for statement in inner.walk(part, ())]
+            return _code(f"p = skip_blocks(b, p, {self._bind(inner.function('b, p', [*steps, *_code('return p')]))})")
+        return _code(_SKIP[kind])
+
+    def _union(self, branches: list[Any], path: Path, variable: str | None) -> list[ast.stmt]:
+        choice = _code("raise ValueError")
+        for index, branch in reversed(list(enumerate(branches))):
+            test = ast.parse(f"n == {2 * index}", mode="eval").body
+            choice = [ast.If(test, self._value(branch, path, variable), choice)]
+        return [*_code("n = b[p]\np += 1"), *choice]
+
+    def _record(self, node: Any, path: Path) -> list[ast.stmt]:
+        body = [step for field in node["fields"] for step in self.walk(field["type"], (*path, field["name"]))]
+        if (names := self._rows.get(path)) is not None:
+            row = ast.Dict(
+                [ast.Constant(name) for name in names],
+                [ast.Name(self._variables["value", (*path, name)], ast.Load()) for name in names],
+            )
+            body.append(ast.Assign([ast.Name(self._variables["row", path], ast.Store())], row))
+        return body or _code("pass")
+
+    def _bind(self, value: Any) -> str:
+        name = f"bound{len(self._scope)}"
+        self._scope[name] = value
+        return name
