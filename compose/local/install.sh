@@ -5,7 +5,7 @@ set -eu
 has() { command -v "$1" >/dev/null 2>&1; }
 
 set --
-has java && has keytool || set -- "$@" default-jdk-headless
+has javac && has keytool || set -- "$@" default-jdk-headless
 has mvn || set -- "$@" maven
 has initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || set -- "$@" postgresql
 [ $# -gt 0 ] || exit 0

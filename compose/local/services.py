@@ -1,4 +1,4 @@
-"""The three services: how each is prepared, started and known to be ready."""
+"""The services: how each is prepared, started and known to be ready."""
 
 import os
 import pwd
@@ -15,9 +15,11 @@ from typing import Any
 import settings
 from processes import Daemon, call, listening, wait_until
 from settings import CERTIFICATE, DATA, HERE, HOST, StackError
-from tools import find, jars, java
+from tools import find, jars, java, registry_jar
 
 PLUGINS = ("debezium", "sink")
+# For a JVM that starts quickly and leaves the cores to the code under test.
+_LEAN = ("-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData")
 _LOGGING = (
     "defaultLogLevel=warn",
     "log.io.debezium=info",
@@ -120,12 +122,10 @@ class Postgres(Service):
         return {"cwd": "/", "user": user.pw_uid, "group": user.pw_gid, "extra_groups": []}
 
 
-class JavaService(Service):
-    def jvm(self, heap: str, *flags: str) -> list[str | Path]:
-        """A JVM that starts quickly and leaves the cores to the code under test."""
-        lean = [f"-Xmx{heap}", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1", "-XX:-UsePerfData"]
+class KafkaProgram(Service):
+    def jvm(self, *flags: str) -> list[str | Path]:
         logging = [f"-Dorg.slf4j.simpleLogger.{flag}" for flag in _LOGGING]
-        return [java(), *lean, *logging, *flags, "-cp", jars("kafka") / "*"]
+        return [java(), "-Xmx768m", *_LEAN, *logging, *flags, "-cp", jars("kafka") / "*"]
 
     def properties(self) -> str:
         """Fill in NAME.properties, and return its name in DATA. Java runs there, so no path needs escaping."""
@@ -134,13 +134,13 @@ class JavaService(Service):
         return name
 
 
-class Kafka(JavaService):
+class Kafka(KafkaProgram):
     name = "kafka"
     address = f"{HOST}:{settings.KAFKA_PORT}"
     ports = (settings.KAFKA_PORT, settings.CONTROLLER_PORT, settings.SASL_PORT)
 
     def start(self) -> None:
-        jvm, properties = self.jvm("768m"), self.properties()
+        jvm, properties = self.jvm(), self.properties()
         if not CERTIFICATE.exists():
             self._certify()
         if not (DATA / "kafka" / "meta.properties").exists():
@@ -165,7 +165,7 @@ class Kafka(JavaService):
         call([*keytool, "-exportcert", "-rfc", "-file", CERTIFICATE])
 
 
-class Connect(JavaService):
+class Connect(KafkaProgram):
     name = "connect"
     address = f"http://{HOST}:{settings.CONNECT_PORT}"
     ports = (settings.CONNECT_PORT,)
@@ -178,8 +178,26 @@ class Connect(JavaService):
             (plugins / name).symlink_to(jars(name))
         main = "org.apache.kafka.connect.cli.ConnectDistributed"
         env = os.environ | {"STACK_POSTGRES_HOST": HOST, "STACK_POSTGRES_PORT": str(settings.POSTGRES_PORT)}
-        self.daemon.spawn([*self.jvm("768m", "-Duser.timezone=UTC"), main, self.properties()], cwd=DATA, env=env)
+        self.daemon.spawn([*self.jvm("-Duser.timezone=UTC"), main, self.properties()], cwd=DATA, env=env)
 
     def probe(self) -> None:
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-        direct.open(f"{self.address}/health", timeout=15).close()
+        _get(f"{self.address}/health")
+
+
+class Registry(Service):
+    name = "registry"
+    address = settings.REGISTRY_URL
+    ports = (settings.REGISTRY_PORT,)
+
+    def start(self) -> None:
+        flags = [
+            f"-Dquarkus.{flag}" for flag in (f"http.host={HOST}", f"http.port={self.ports[0]}", "oidc.enabled=false")
+        ]
+        self.daemon.spawn([java(), "-Xmx300m", *_LEAN, *flags, "-jar", registry_jar()], cwd=DATA)
+
+    def probe(self) -> None:
+        _get(f"{self.address}/subjects")
+
+
+def _get(url: str) -> None:
+    urllib.request.build_opener(urllib.request.ProxyHandler({})).open(url, timeout=15).close()

@@ -25,6 +25,8 @@ CONTROLLER_PORT = 19093 + SHIFT
 SASL_PORT = 19094 + SHIFT
 POSTGRES_PORT = 15432 + SHIFT
 CONNECT_PORT = 18083 + SHIFT
+REGISTRY_PORT = 18081 + SHIFT
+REGISTRY_URL = f"http://{HOST}:{REGISTRY_PORT}/apis/ccompat/v6"
 
 HERE = Path(__file__).resolve().parent
 HOME = HERE.parents[1] / ".stack"

@@ -12,10 +12,11 @@ import subprocess
 import sys
 from collections.abc import Iterator
 
-from services import Connect, Kafka, Postgres, Service
+from services import Connect, Kafka, Postgres, Registry, Service
 from settings import DATA, HOME, STATE, StackError
 
 POSTGRES, KAFKA, CONNECT = SERVICES = (Postgres(), Kafka(), Connect())
+REGISTRY = Registry()
 
 
 @contextlib.contextmanager
@@ -27,19 +28,20 @@ def exclusive() -> Iterator[None]:
         yield
 
 
-def up() -> bool:
+def up(registry: bool = False) -> bool:
     """Start what is not running and wait for all of it. Returns whether the whole stack was stopped before."""
-    missing = [service for service in SERVICES if not service.daemon.running()]
-    fresh = len(missing) == len(SERVICES)
+    wanted = [*SERVICES, REGISTRY] if registry else SERVICES
+    missing = [service for service in wanted if not service.daemon.running()]
+    fresh = len(missing) == len(wanted)
     for service in missing:
         service.check_ports()
     if fresh:
         down()
-        for service in SERVICES:
+        for service in wanted:
             service.daemon.log.unlink(missing_ok=True)
     DATA.mkdir(exist_ok=True)
     try:
-        for service in SERVICES:
+        for service in wanted:
             if service in missing:
                 service.start()
             service.await_ready()
@@ -53,8 +55,8 @@ def up() -> bool:
 
 def down() -> None:
     """End the services and erase their data. The logs and the jars stay."""
-    CONNECT.daemon.end(signal.SIGKILL)
-    KAFKA.daemon.end(signal.SIGKILL)
+    for service in (REGISTRY, CONNECT, KAFKA):
+        service.daemon.end(signal.SIGKILL)
     POSTGRES.daemon.end(signal.SIGQUIT)  # unlike SIGKILL, this ends its children and frees its shared memory
     POSTGRES.erase()
     shutil.rmtree(DATA, ignore_errors=True)
@@ -90,7 +92,8 @@ def run(command: list[str]) -> int:
 def parse() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     actions = parser.add_subparsers(dest="action", required=True)
-    actions.add_parser("up", help="start what is not running, and wait until all is ready")
+    starting = actions.add_parser("up", help="start what is not running, and wait until all is ready")
+    starting.add_argument("--registry", action="store_true", help="start a schema registry too")
     actions.add_parser("down", help="end the services and erase their data")
     running = actions.add_parser("run", help="run -- COMMAND: run it with the stack up, then leave the stack as it was")
     running.add_argument("command", nargs="+")
@@ -108,7 +111,7 @@ def main() -> int:
             return run(args.command)
         with exclusive():
             if args.action == "up":
-                up()
+                up(args.registry)
             elif args.action == "down":
                 down()
             else:

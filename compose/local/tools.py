@@ -4,6 +4,7 @@ import hashlib
 import os
 import re
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from processes import call
@@ -41,13 +42,29 @@ def java() -> Path:
 
 
 def jars(name: str) -> Path:
-    """Return the folder of the jars that jars/NAME.xml pins, resolving them again whenever that file changes."""
+    """Return the folder of the jars that jars/NAME.xml pins."""
     pom = HERE / "jars" / f"{name}.xml"
+    return _cached(name, pom, lambda out: _maven(pom, _COPY, "-DincludeScope=runtime", f"-DoutputDirectory={out}"))
+
+
+def registry_jar() -> Path:
+    def build(out: Path) -> None:
+        _maven(shutil.copytree(HERE / "registry", out) / "pom.xml", "package")
+
+    return _cached("registry", HERE / "registry" / "pom.xml", build) / "target" / "registry-1-runner.jar"
+
+
+def _cached(name: str, pom: Path, build: Callable[[Path], None]) -> Path:
+    """Return the folder that `build` fills, which happens once for each version of the POM."""
     folder = JARS / f"{name}-{hashlib.sha256(pom.read_bytes()).hexdigest()[:8]}"
     if not folder.exists():
         print(f"stack: resolving the {name} jars with Maven", flush=True)
         partial = folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
-        call([find("mvn"), "-B", "-q", "-f", pom, _COPY, "-DincludeScope=runtime", f"-DoutputDirectory={partial}"])
+        build(partial)
         partial.rename(folder)
     return folder
+
+
+def _maven(pom: Path, *args: str) -> None:
+    call([find("mvn"), "-B", "-q", "-f", pom, *args])

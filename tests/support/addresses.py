@@ -46,5 +46,14 @@ def require(*services):
 
 def restart(service, kill=False):
     """Restart "kafka" or "connect" with its data, and return when it is ready. Every user of the stack notices."""
-    command = [sys.executable, settings.HERE / "stack.py", "restart", service, *(["--kill"] if kill else [])]
-    subprocess.run(command, check=True)
+    _stack("restart", service, *(["--kill"] if kill else []))
+
+
+def start_registry():
+    """Add the real schema registry to the running stack, and return its address."""
+    _stack("up", "--registry")
+    return settings.REGISTRY_URL
+
+
+def _stack(*args):
+    subprocess.run([sys.executable, settings.HERE / "stack.py", *args], check=True)

@@ -1,0 +1,64 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Apicurio Registry with in-memory storage. Maven Central has its classes, but Quarkus must assemble the server. -->
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>rowsieve.stack</groupId>
+  <artifactId>registry</artifactId>
+  <version>1</version>
+  <properties>
+    <apicurio.version>2.3.1.Final</apicurio.version>
+    <maven.compiler.source>11</maven.compiler.source>
+    <maven.compiler.target>11</maven.compiler.target>
+  </properties>
+  <dependencyManagement>
+    <dependencies>
+      <dependency>
+        <groupId>io.apicurio</groupId>
+        <artifactId>apicurio-registry</artifactId>
+        <version>${apicurio.version}</version>
+        <type>pom</type>
+        <scope>import</scope>
+      </dependency>
+    </dependencies>
+  </dependencyManagement>
+  <dependencies>
+    <dependency>
+      <groupId>io.apicurio</groupId>
+      <artifactId>apicurio-registry-app</artifactId>
+      <version>${apicurio.version}</version>
+      <exclusions>
+        <!-- Not on Maven Central under this name; the same library follows below. -->
+        <exclusion>
+          <groupId>com.github.everit-org.json-schema</groupId>
+          <artifactId>*</artifactId>
+        </exclusion>
+        <!-- Its build step cannot be resolved; NoDynamicSettings takes its place. -->
+        <exclusion>
+          <groupId>io.apicurio</groupId>
+          <artifactId>apicurio-common-app-components-config-index</artifactId>
+        </exclusion>
+      </exclusions>
+    </dependency>
+    <dependency>
+      <groupId>com.github.erosb</groupId>
+      <artifactId>everit-json-schema</artifactId>
+      <version>1.14.2</version>
+    </dependency>
+  </dependencies>
+  <build>
+    <plugins>
+      <plugin>
+        <groupId>io.quarkus</groupId>
+        <artifactId>quarkus-maven-plugin</artifactId>
+        <version>2.7.6.Final</version>
+        <executions>
+          <execution>
+            <goals>
+              <goal>build</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
+</project>
