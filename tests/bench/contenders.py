@@ -17,7 +17,11 @@ from tests.bench.worker import COMMIT_INTERVAL_MS, LINGER_MS, Worker, declare
 from tests.support.addresses import KAFKA
 
 PEERS = Path(__file__).with_name("peers")
-JVM_OPTIONS = ["-XX:+UseParallelGC", "-Xmx1g"]
+JVM_OPTIONS = [
+    "-XX:+UseParallelGC",
+    "-Xmx1g",
+    "-XX:-UseDynamicNumberOfCompilerThreads",
+]  # the last keeps them countable
 
 
 def steps():
@@ -101,7 +105,7 @@ class Quix(Peer):
 
 
 class Jvm(Peer):
-    """One JVM serves all the runs of a comparison, the uncounted first one included."""
+    """One JVM serves all the runs of a comparison, the uncounted ones included."""
 
     needs_warm_up = True
     program: str

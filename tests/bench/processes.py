@@ -37,6 +37,15 @@ class Child:
         # This is the id that clock_getcpuclockid(3) gives. Unlike /proc, it resolves the cost of idling.
         return sum(time.clock_gettime(~process.pid << 3 | 2) for process in self._tree())
 
+    def compiler_cpu(self):
+        """The seconds of `cpu` that a JVM's just-in-time compiler used, which tell how warm it is."""
+        seconds = 0.0
+        for thread in psutil.Process(self.process.pid).threads():
+            with contextlib.suppress(OSError):
+                if "CompilerThre" in Path(f"/proc/{self.process.pid}/task/{thread.id}/comm").read_text():
+                    seconds += thread.user_time + thread.system_time
+        return seconds
+
     def memory(self):
         """Resident bytes, and the part of them that is the processes' own (RssAnon) and no mapped file."""
         infos = [process.memory_info() for process in self._tree()]

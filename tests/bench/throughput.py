@@ -19,6 +19,7 @@ class Mark(NamedTuple):
     events: int
     wall: float
     cpu: float
+    compiler_cpu: float
 
 
 def note(text):
@@ -46,7 +47,7 @@ class _Progress:
     def mark(self, events):
         """The readings at the first commit that reaches `events`."""
         self._child.wait_until(lambda: sum(self._committed()) >= events, f"{events:,} committed events", pause=0.02)
-        return Mark(sum(self._committed()), time.monotonic(), self._child.cpu())
+        return Mark(sum(self._committed()), time.monotonic(), self._child.cpu(), self._child.compiler_cpu())
 
     def advance_everywhere(self):
         """Wait for a commit on each partition, and return the number of events committed by then."""
@@ -79,17 +80,20 @@ def measure(contender, source):
         "events_per_cpu_second": events / (last.cpu - first.cpu),
         "events_per_second": events / (last.wall - first.wall),
         "peak_mib": child.peak / MIB,
+        "jit_percent": 100 * (last.compiler_cpu - first.compiler_cpu) / (last.cpu - first.cpu),
     }
 
 
 def warm_up(contender, source):
-    """An uncounted run, to the topic's end or for WARM_UP_SECONDS."""
+    """Uncounted runs, one after another, for WARM_UP_SECONDS."""
     cluster, deadline = contender.cluster, time.monotonic() + WARM_UP_SECONDS
-    with cluster.scope() as scope, contender.running(scope, source) as child:
-        child.wait_until(
-            lambda: time.monotonic() > deadline or sum(cluster.committed(scope.name, source.topic)) >= source.count,
-            "the warm-up",
-        )
+
+    def is_over(group):
+        return time.monotonic() > deadline or sum(cluster.committed(group, source.topic)) >= source.count
+
+    while time.monotonic() < deadline:
+        with cluster.scope() as scope, contender.running(scope, source) as child:
+            child.wait_until(lambda: is_over(scope.name), "the warm-up")
 
 
 def interleave(measurements, runs):

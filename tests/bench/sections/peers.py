@@ -35,14 +35,18 @@ def _store(encoding, source, measured):
     results.store("ratios", encoding, value=(stored["ratios"][encoding] if comparable else {}) | ratios)
 
 
+def _jit(figures):
+    return f"{figures['jit_percent']['median']:.0f}" if figures["jit_percent"]["max"] else ""
+
+
 def tables(stored):
     for encoding, entry in stored.get("peers", {}).items():
         ratios = {name: f"{ratio:.2f}" for name, ratio in stored["ratios"][encoding].items()}
         yield f"### `{encoding}`: {entry['events']:,} events of {entry['value_bytes']:,} bytes"
         yield results.table(
-            ["Contender", *results.THROUGHPUT_HEADER, "Rowsieve over it, per CPU-second"],
+            ["Contender", *results.THROUGHPUT_HEADER, "JIT, % of CPU", "Rowsieve over it, per CPU-second"],
             (
-                [f"`{name}`", *results.throughput_cells(figures), ratios.get(name, "")]
+                [f"`{name}`", *results.throughput_cells(figures), _jit(figures), ratios.get(name, "")]
                 for name, figures in entry["contenders"].items()
             ),
         )
