@@ -8,14 +8,15 @@ from rowsieve.core.records import documents
 from rowsieve.core.records.avro_reader import Pick, Reader, compile_reader
 from rowsieve.core.records.avro_schema import MISMATCH, AvroType, field_types, standalone, without_null
 from rowsieve.core.records.bounded import Bounded
-from rowsieve.core.records.envelope import DELETED, POSITION_FIELDS, Form, position, rowless_op
+from rowsieve.core.records.envelope import DELETED, OP, POSITION_FIELDS, Form, position, rowless_op
 from rowsieve.core.records.flat import FLAT_FIELDS, change_reader
-from rowsieve.core.records.keys import key_type
+from rowsieve.core.records.keys import key_type, without_source_types
 from rowsieve.core.records.layout import Decoded, Layout, Patch, Read, Setting
 from rowsieve.core.records.wire import FRAME, MALFORMED, frame, schema_id
 from rowsieve.errors import BadRecord
 
 _NULL, _PRESENT = b"\0", b"\2"  # the branches of ["null", ...]
+_OFFSETS = Pick("end", ("before",)), Pick("end", ("after",)), Pick("end", ("op",))
 _MARK = {"name": DELETED, "type": [{"type": "null"}, {"type": "string"}], "default": None}
 _MARKS = {None: b"", "true": b"\2\x08true", "false": b"\2\x0afalse"}
 
@@ -25,6 +26,7 @@ class AvroLayout(Layout):
         super().__init__(setting, form, avro.shape, frame(identifier))
         self.schema_id = identifier
         self._avro = avro
+        self._last = b"", (0, 0, 0)  # a record is mostly rewritten right after it was read
         self._types = types = field_types(avro.node)
         # Debezium's own arrangement, in which images and the operation can be cut out and replaced.
         self._splices = (
@@ -50,19 +52,20 @@ class AvroLayout(Layout):
     def _envelope_reader(self) -> Read:
         document, suspect = self.form is Form.DOCUMENT, self._suspect()
         names = tuple(name for name in self._fields if name in self._setting.wanted)
-        op_and_row = Pick("value", ("op",)), Pick("value" if document else "row", ("after",), names)
-        pick_all = self._compile(*op_and_row, *(Pick("value", ("source", name)) for name in POSITION_FIELDS))
+        basics = *_OFFSETS, Pick("value", ("op",)), Pick("value" if document else "row", ("after",), names)
+        pick_all = self._compile(*basics, *(Pick("value", ("source", name)) for name in POSITION_FIELDS))
         source = self._avro.shape.fields.get("source")
         has_lsn = source is not None and "lsn" in source.fields
-        pick_lsn = self._compile(*op_and_row, Pick("value", ("source", "lsn"))) if has_lsn else None
+        pick_lsn = self._compile(*basics, Pick("value", ("source", "lsn"))) if has_lsn else None
 
         def read(value: bytes) -> Decoded:
             place = None
             if pick_lsn:
-                op, after, place = pick_lsn(value)
+                middle, end, at, op, after, place = pick_lsn(value)
             if type(place) is not int or not 0 < place < 2**63:
-                op, after, lsn, file, pos, scn, snapshot, ts_ms = pick_all(value)
+                middle, end, at, op, after, lsn, file, pos, scn, snapshot, ts_ms = pick_all(value)
                 place = position(lsn, file, pos, scn, snapshot, ts_ms)
+            self._last = value, (middle, end, at)
             if after is None or op not in {"u", "c", "r"}:
                 return self, "x" if op is None and not self._load(value) else rowless_op(op), None, place, False
             if document:
@@ -88,10 +91,13 @@ class AvroLayout(Layout):
 
     @cached_property
     def _pick_offsets(self) -> Reader:
-        return self._compile(Pick("end", ("before",)), Pick("end", ("after",)), Pick("end", ("op",)))
+        return self._compile(*_OFFSETS)
 
     def _offsets(self, value: bytes) -> tuple[int, int, int]:
         """Where `before`, `after` and the operation's letter end."""
+        last, offsets = self._last
+        if last is value:
+            return offsets
         try:
             return self._pick_offsets(value)  # type: ignore[no-any-return]
         except MALFORMED:
@@ -99,13 +105,15 @@ class AvroLayout(Layout):
 
     def with_op(self, value: bytes, op: str) -> bytes:
         if not self._splices:
-            return super().with_op(value, op)
+            return value if self.flat and OP not in self._fields else super().with_op(value, op)
         middle, _, at = self._offsets(value)
         if middle == FRAME + 1 and value[at - 1] == ord(op):
             return value
         return b"".join((self.prefix, _NULL, value[middle : at - 1], op.encode(), value[at:]))
 
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:
+        if self.flat and DELETED not in self._fields:
+            return None
         if self._splices:
             middle, end, at = self._offsets(value)
             before = value[FRAME:middle]
@@ -129,7 +137,7 @@ class AvroLayout(Layout):
         if key.shape.type != "struct" or self._neutral.keys() != types.keys():
             return None
         key_fields = field_types(key.node)
-        if any(types.get(name) != node for name, node in key_fields.items()):
+        if any(without_source_types(types.get(name)) != without_source_types(key_fields[name]) for name in key_fields):
             return None
         pieces = [_PRESENT, *(AvroType(node).write(self._neutral[name]) for name, node in types.items())]
         slots = [list(types).index(name) + 1 for name in key_fields]
@@ -198,7 +206,8 @@ class AvroLayout(Layout):
         known, namespace = {field["name"]: field for field in self._row_node["fields"]}, self._row_node["namespace"]
         if not known.keys() >= set(names):
             raise BadRecord("a key column is missing from the record's schema")
-        node = {"type": "record", "name": "Key", "namespace": namespace, "fields": [known[name] for name in names]}
+        fields = [without_source_types(known[name]) for name in names]
+        node = {"type": "record", "name": "Key", "namespace": namespace, "fields": fields}
         node["connect.name"] = f"{namespace}.Key".lstrip(".")
         return self._register(f"{self._setting.spec.topic}-rowsieve-key", node)
 

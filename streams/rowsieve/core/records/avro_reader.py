@@ -6,13 +6,15 @@ raises one of `MALFORMED` then. Arrays, maps and other rare types are left to fa
 """
 
 import ast
+import re
 import struct
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Any, Literal, NamedTuple
 
+from rowsieve.core.records.avro_patterns import Field, Path, fields_of, longs, pattern
 from rowsieve.core.records.avro_schema import AvroType
 
-Path = tuple[str, ...]
 Reader = Callable[[bytes], Any]
 
 
@@ -75,6 +77,8 @@ _READ = {
     "bytes": _READ_BYTES.replace("SUFFIX", ""),
     "string": _READ_BYTES.replace("SUFFIX", ".decode()"),
 }
+_WORTH_A_PATTERN = 3  # long numbers in a run of fields
+_LONGEST_RUN = 48  # fields; a longer pattern is slow to compile and unlikely to match
 _SHIFTS = tuple(range(7, 70, 7))
 
 
@@ -146,8 +150,11 @@ class _Builder:
         self._scope: dict[str, Any] = dict(_RUNTIME)
         self._variables: dict[tuple[str, Path], str] = {}
         self._rows: dict[Path, tuple[str, ...]] = {}
+        # Records with wanted fields, and rows, in which one long text would spoil the match of all around them.
+        self._walked: set[Path] = {("before",), ("after",)}
 
     def want(self, pick: Pick) -> str:
+        self._walked.update(pick.path[:depth] for depth in range(len(pick.path) + (pick.what == "row")))
         if pick.what == "row":
             self._rows[pick.path] = pick.names
             for name in pick.names:
@@ -199,7 +206,12 @@ class _Builder:
         return [*_code("n = b[p]\np += 1"), *choice]
 
     def _record(self, node: Any, path: Path) -> list[ast.stmt]:
-        body = [step for field in node["fields"] for step in self.walk(field["type"], (*path, field["name"]))]
+        body: list[ast.stmt] = []
+        for plain, group in groupby(fields_of(node, path, self._is_wanted), self._is_plain):
+            run = list(group)
+            steps = [step for place, inner in run for step in self.walk(inner, place)]
+            worth = plain and len(run) <= _LONGEST_RUN and sum(longs(inner) for _, inner in run) >= _WORTH_A_PATTERN
+            body += self._leap(run, steps) if worth else steps
         if (names := self._rows.get(path)) is not None:
             row = ast.Dict(
                 [ast.Constant(name) for name in names],
@@ -207,6 +219,26 @@ class _Builder:
             )
             body.append(ast.Assign([ast.Name(self._variables["row", path], ast.Store())], row))
         return body or _code("pass")
+
+    def _is_wanted(self, path: Path) -> bool:
+        return any((what, path) in self._variables for what in ("value", "row", "start", "end"))
+
+    def _is_plain(self, field: Field) -> bool:
+        """Whether a pattern may step over the field."""
+        path, node = field
+        return path not in self._walked and pattern(node) is not None
+
+    def _leap(self, run: list[Field], steps: list[ast.stmt]) -> list[ast.stmt]:
+        """Match the whole run, with a group where each wanted field starts, and visit only those. Else take `steps`."""
+        parts, visits, groups = [], [], 0
+        for path, node in run:
+            if wanted := self._is_wanted(path):
+                groups += 1
+                visits += [*_code(f"p = match.start({groups})"), *self.walk(node, path)]
+            parts.append(b"()" * wanted + (pattern(node) or b""))
+        match = self._bind(re.compile(b"".join(parts), re.DOTALL).match)
+        test = ast.parse(f"(match := {match}(b, p))", mode="eval").body
+        return [ast.If(test, [*visits, *_code("p = match.end()")], steps)]
 
     def _bind(self, value: Any) -> str:
         name = f"bound{len(self._scope)}"

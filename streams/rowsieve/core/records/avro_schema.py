@@ -11,7 +11,7 @@ from typing import Any
 import fastavro
 from fastavro.schema import SchemaParseException
 
-from rowsieve.core.records.shapes import DECIMAL, INTEGER_BITS, MAX_DEPTH, Shape
+from rowsieve.core.records.shapes import DECIMAL, FIXED_SIZE, INTEGER_BITS, MAX_DEPTH, MAX_FIXED_SIZE, Shape
 from rowsieve.core.records.wire import MALFORMED
 from rowsieve.errors import BadRecord
 
@@ -159,14 +159,15 @@ class _Resolver:
             ]
             if len({field["name"] for field in node["fields"] if isinstance(field["name"], str)}) < len(node["fields"]):
                 raise ValueError("field names are distinct texts")
-        elif node["type"] == "fixed" and (type(node["size"]) is not int or node["size"] < 0):
+        elif node["type"] == "fixed" and (type(node["size"]) is not int or not 0 <= node["size"] <= MAX_FIXED_SIZE):
             raise ValueError("not a size")
 
 
 def _shape(node: Any) -> Shape:
     if isinstance(node, list):
         inner = without_null(node)
-        return Shape("other", optional=True) if inner is node else replace(_shape(inner), optional=True)
+        optional = any(branch["type"] == "null" for branch in node)
+        return replace(Shape("other") if inner is node else _shape(inner), optional=optional)
     kind = _CONNECT_TYPES.get(node["type"], node["type"])
     if kind == "int32" and node.get("connect.type") in INTEGER_BITS:
         kind = node["connect.type"]
@@ -174,6 +175,8 @@ def _shape(node: Any) -> Shape:
     parameters = {**node.get("connect.parameters", {})}
     if name == DECIMAL:
         parameters.setdefault("scale", str(node.get("scale", 0)))
+    if node["type"] == "fixed":
+        parameters[FIXED_SIZE] = str(node["size"])
     if node["type"] == "enum":
         name, parameters = "io.debezium.data.Enum", {"allowed": ",".join(node["symbols"])}
     return Shape(

@@ -46,8 +46,8 @@ class Catalog:
                 except (*MALFORMED, BadRecord):
                     pass
             layout, found = self.find(value)
-            read, hint = readers[layout], found
             try:
+                read, hint = readers[layout], found
                 return read(value)
             except MALFORMED:
                 raise BadRecord(_JSON_MISMATCH if layout.schema_id is None else avro_schema.MISMATCH) from None

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple
 
 from rowsieve.core.records import documents, untyped
 from rowsieve.core.records.catalog import Catalog
-from rowsieve.core.records.columns import SchemaColumns
+from rowsieve.core.records.columns import Columns, LearntColumns, SchemaColumns
 from rowsieve.core.records.envelope import OP, Form
 from rowsieve.core.records.keys import key_values
 from rowsieve.core.records.layout import Layout
 from rowsieve.core.records.toast import Placeholder
 from rowsieve.core.records.untyped import Conventions
-from rowsieve.core.records.wire import MALFORMED, Schemas
+from rowsieve.core.records.wire import Schemas
 from rowsieve.core.spec import SourceSpec
 from rowsieve.errors import BadRecord, Problems, UsageError
 from rowsieve.sql.typenames import type_name
@@ -61,18 +61,20 @@ def describe(
     layout = newest.layout
     origin = _origin(layout.source(newest.value))
     mongodb = layout.form is Form.DOCUMENT or (layout.flat and "_id" in newest.row and newest.key_fields == ("id",))
-    values = _values(spec, with_rows, mongodb and layout.row_shape is None)
+    alike = with_rows if layout.row_shape is None else [change for change in with_rows if change.layout is layout]
+    values = _values(spec, alike, mongodb and layout.row_shape is None)
     conventions = Conventions(origin.get("connector", ""), mongodb)
+    columns: Columns
     if layout.row_shape is None:
         conventions = _with_modes(conventions, spec.types, values)
-        table, clashes = _learnt(spec, values, conventions)
+        columns = _learnt(spec, values, conventions)
     else:
-        table, _ = _from_schemas(spec, changes, conventions)
+        table = _from_schemas(spec, changes, conventions).table
         conventions = _with_modes(conventions, _types_in_text(table, layout), values)
-        table, clashes = _from_schemas(spec, changes, conventions)
-    _check_types(spec, table, clashes)
+        columns = _from_schemas(spec, changes, conventions)
+    _check_types(spec, columns, values, conventions)
     return Description(
-        table=table,
+        table=columns.table,
         key_columns=("_id",) if mongodb and newest.key_fields == ("id",) else newest.key_fields,
         keyed=newest.key is not None,
         flat=layout.flat,
@@ -147,37 +149,44 @@ def _with_modes(conventions: Conventions, types: Mapping[str, SqlType], values: 
     return replace(conventions, decimals=decimals, binary=binary)
 
 
-def _learnt(spec: SourceSpec, values: Values, conventions: Conventions) -> tuple[Table, dict[str, str]]:
-    """The table, and what the records hold in each column whose declared type does not fit."""
-    infer, converter = (
-        (documents.infer, documents.converter) if conventions.documents else (untyped.infer, untyped.converter)
-    )
-    columns, clashes = {}, {}
-    for name, found in values.items():
-        declared = spec.types.get(name)
-        columns[name] = Column(name, declared or infer(found), inferred=declared is None)
-        newest = next((wire for wire in found if wire is not None), None)
-        if declared and newest is not None:
-            try:
-                converter(declared, conventions, True)(newest)
-            except MALFORMED:
-                unscaled = declared.kind is Kind.NUMERIC and declared.scale is None and conventions.decimals == "base64"
-                clashes[name] = "base64, which needs the column's scale" if unscaled else type_name(infer([newest]))
-    return Table(spec.topic, columns), clashes
+def _learnt(spec: SourceSpec, values: Values, conventions: Conventions) -> LearntColumns:
+    infer = documents.infer if conventions.documents else untyped.infer
+    columns = {
+        name: Column(name, spec.types.get(name) or infer(found), inferred=name not in spec.types)
+        for name, found in values.items()
+    }
+    return LearntColumns(Table(spec.topic, columns), conventions)
 
 
-def _from_schemas(spec: SourceSpec, changes: list[_Change], conventions: Conventions) -> tuple[Table, dict[str, str]]:
-    """As `_learnt`. Flattened documents each have a schema of their own, so for them all schemas count."""
+def _from_schemas(spec: SourceSpec, changes: list[_Change], conventions: Conventions) -> SchemaColumns:
+    """Flattened documents each have a schema of their own, so for them all schemas count."""
     shapes = [shape for layout in dict.fromkeys(change.layout for change in changes) if (shape := layout.row_shape)]
     older: Mapping[str, Column] = {}
     for shape in reversed(shapes if conventions.documents else shapes[:1]):
         columns = SchemaColumns(shape, spec, conventions, older)
         older = columns.table.columns
-    return columns.table, {name: type_name(older[name].type) for name in columns.clashes if name in older}
+    return columns
 
 
-def _check_types(spec: SourceSpec, table: Table, clashes: Mapping[str, str]) -> None:
-    problems = []
+def _contradiction(columns: Columns, name: str, values: Values, conventions: Conventions) -> str | None:
+    """What the records hold, if the schema or the newest value shows that it is not the declared type."""
+    type_ = columns.table.columns[name].type
+    if isinstance(columns, SchemaColumns) and name in columns.clashes:
+        return type_name(type_)
+    newest = next((wire for wire in values.get(name, ()) if wire is not None), None)
+    convert = columns.access(name, type_).convert
+    try:
+        if convert and newest is not None:
+            convert(newest)
+    except BadRecord:
+        if type_.kind is Kind.NUMERIC and type_.scale is None and conventions.decimals == "base64":
+            return "base64, which needs the column's scale, as in numeric(10,2)"
+        return "values that are not of that type"
+    return None
+
+
+def _check_types(spec: SourceSpec, columns: Columns, values: Values, conventions: Conventions) -> None:
+    table, problems = columns.table, []
     place = spec.place or f"source {spec.topic}"
     for name, declared in spec.types.items():
         if name not in table.columns:
@@ -185,11 +194,11 @@ def _check_types(spec: SourceSpec, table: Table, clashes: Mapping[str, str]) -> 
             nearest = get_close_matches(name.casefold(), known, n=1)
             fix = f"Did you mean {known[nearest[0]]}?" if nearest else f"Its columns are {', '.join(table.columns)}."
             problems.append(UsageError(f"{place}: `types` names the column {name}, which {spec.topic} lacks. {fix}"))
-        elif name in clashes:
+        elif held := _contradiction(columns, name, values, conventions):
             problems.append(
                 UsageError(
                     f"{place}: `types` declares {name} as {type_name(declared)}, but the records of {spec.topic} hold "
-                    f"{clashes[name]}. Declare the type that the column has in the database, or remove the entry."
+                    f"{held}. Declare the type that the column has in the database, or remove the entry."
                 )
             )
     if problems:

@@ -39,7 +39,8 @@ def classify(names: Collection[str], structs: Collection[str], texts: Collection
     if "_id" in found:
         return Form.FLAT
     images = found & {"before", "after"}
-    if "op" in found and ("source" in structs or (images and found <= ENVELOPE_FIELDS)):
+    signs = bool(images) + ("source" in structs) + (found <= ENVELOPE_FIELDS)  # a row's columns may show one
+    if "op" in found and signs >= 2:
         return Form.DOCUMENT if "updateDescription" in found or images & set(texts) else Form.ENVELOPE
     if images and "source" in structs:
         raise BadRecord("the change event has no `op`")
@@ -66,6 +67,7 @@ def is_marked(deleted: Any) -> bool:
     return deleted is True or bool(deleted == "true")
 
 
+@lru_cache(maxsize=4096)
 def is_metadata(name: str) -> bool:
     """Whether flattening added this field to a row."""
     return name.startswith("__") and bool(_FROM_ENVELOPE.fullmatch(name) or _FROM_SOURCE.fullmatch(name))

@@ -6,20 +6,25 @@ from copy import copy
 from functools import cached_property
 from typing import Any
 
+import msgspec
+
 from rowsieve.core.records import json_reader
 from rowsieve.core.records.bounded import Bounded
 from rowsieve.core.records.columns import LearntColumns
 from rowsieve.core.records.envelope import DELETED, Form
 from rowsieve.core.records.flat import FLAT_FIELDS
-from rowsieve.core.records.keys import json_key
+from rowsieve.core.records.keys import json_key, key_shape, without_source_types
 from rowsieve.core.records.layout import Decoded, Layout, Patch, Read, Setting
 from rowsieve.core.records.shapes import Shape
+from rowsieve.core.records.toast import never
 from rowsieve.core.records.wire import encode_json, exact, head_for, members, parse_schema
 from rowsieve.errors import BadRecord
 from rowsieve.sql.types import Row
 
 _BEFORE, _AFTER, _SOURCE, _OP = b'{"before":', b',"after":', b',"source":', b',"op":"'
 _ENDING = rb',"op":"[a-z]"(?:,"ts_[mun]s":(?:[0-9]+|null)|,"transaction":null)*+\}'
+_LONE_VALUE = [re.compile(rb'(-?[1-9][0-9]*|"[ !#-\[\]-~]*")' + closing).fullmatch for closing in (rb"\}", rb"\}\}")]
+_FLAT_OP = b',"__op":"'
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -33,7 +38,10 @@ class JsonLayout(Layout):
         self._tail = b"}" if schema else b""
         self._opening = head + _BEFORE
         self._ending = re.compile(_ENDING + re.escape(self._tail)).fullmatch
-        self._splices = form is Form.ENVELOPE and bool(head or not schema)
+        self._compact = bool(head or not schema)  # the payload ends the record
+        self._splices = form is Form.ENVELOPE and self._compact
+        # For keys of one field: how the last began, and the neutral row on either side of its value.
+        self._last_key = b"\xff", _LONE_VALUE[False], b"", b""
         self._narrower: Bounded[frozenset[str], Layout] = Bounded(self._without)
         self._flat_heads: Bounded[bool, bytes] = Bounded(self._flat_head)
         self._key_heads: Bounded[tuple[str, ...], bytes] = Bounded(self._key_head)
@@ -73,21 +81,36 @@ class JsonLayout(Layout):
                 return value if value[at] == ord(op) else b"%b%b%b" % (value[:at], op.encode(), value[at + 1 :])
             if end := _image_end(value, start, _AFTER):
                 return b"".join((self._opening, b"null", value[end:at], op.encode(), value[at + 1 :]))
+        elif self.flat:
+            if value.find(b"__op", len(self.prefix)) < 0:
+                return value
+            at = value.rfind(_FLAT_OP) + len(_FLAT_OP)
+            last_brace = len(value) - 1 - len(self._tail)
+            if (
+                self._compact
+                and at > len(_FLAT_OP)
+                and value[at + 1] == ord('"')
+                and value.find(b"}", at) == last_brace
+            ):
+                return value if value[at] == ord(op) else b"%b%b%b" % (value[:at], op.encode(), value[at + 1 :])
         return super().with_op(value, op)
 
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:
         if (at := self._op_offset(value)) > 0 and (images := self._images(value)):
             before, _, end = images
+            suspect = self._placeholder.suspect
             if old is not None:
-                before = found[1] if self._op_offset(old) > 0 and (found := self._images(old)) else b"null"
+                before = found[1] if old.startswith(self._opening) and (found := self._images(old)) else b"null"
                 if not self.has_schema and before != b"null":  # no schema says that the columns are the same
                     before = before if members(before).keys() >= self._neutral.keys() else b"null"
             elif not trust_before or before == b"null":
-                before = self._neutral_before(key)
-            elif value[at] == ord("d") and not self._placeholder.suspect(before):
+                before, suspect = self._neutral_before(key), never
+            elif value[at] == ord("d") and not suspect(before):
                 return value
-            if before != b"null" and not self._placeholder.suspect(before):
+            if before != b"null" and not suspect(before):
                 return b"".join((self._opening, before, b',"after":null', value[end:at], b"d", value[at + 1 :]))
+        elif self.flat and value.find(b"__deleted", len(self.prefix)) < 0:
+            return None
         return super().deletion(value, key, old, trust_before)
 
     def _op_offset(self, value: bytes) -> int:
@@ -111,9 +134,17 @@ class JsonLayout(Layout):
 
     def _neutral_before(self, key: bytes) -> bytes:
         """Null unless the key's fields can be copied as they are."""
+        head, lone_value, opening, closing = self._last_key
+        if key.startswith(head) and (match := lone_value(key, len(head))):
+            return opening + match[1] + closing
         fields = json_key(key)
         row = self._neutral | fields
-        return encode_json(row) if fields and len(row) == len(self._neutral) else b"null"
+        if not fields or len(row) > len(self._neutral):
+            return b"null"
+        if len(fields) == 1 and not key.startswith(head) and (head := key_shape(key)[0]):
+            opening, _, closing = encode_json(row | dict.fromkeys(fields, msgspec.Raw(b"\0"))).partition(b"\0")
+            self._last_key = head, _LONE_VALUE[key.endswith(b"}}") and head.count(b"{") > 1], opening, closing
+        return encode_json(row)
 
     def _body(self, value: bytes) -> bytes:
         if self.prefix and value.endswith(b"}"):
@@ -171,7 +202,8 @@ class JsonLayout(Layout):
         if not known.keys() >= set(names):
             raise BadRecord("a key column is missing from the record's schema")
         name = f"{self.row_shape.name.removesuffix('.Value') or self._setting.spec.topic}.Key"
-        return head_for({"type": "struct", "fields": [known[name] for name in names], "optional": False, "name": name})
+        fields = [without_source_types(known[name]) for name in names]
+        return head_for({"type": "struct", "fields": fields, "optional": False, "name": name})
 
 
 def _no_body(value: bytes) -> bytes:

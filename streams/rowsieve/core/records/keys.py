@@ -7,8 +7,9 @@ from typing import Any
 import orjson
 
 from rowsieve.core.records import avro_schema
+from rowsieve.core.records.avro_reader import Reader, compile_reader
 from rowsieve.core.records.avro_schema import AvroType
-from rowsieve.core.records.wire import FRAME, Schemas, exact, is_wrapper, members, schema_id, wrapper_head
+from rowsieve.core.records.wire import FRAME, MALFORMED, Schemas, exact, is_wrapper, members, schema_id, wrapper_head
 from rowsieve.errors import BadRecord
 
 _OPENING = re.compile(rb'\s*\{\s*"(?:[^"\\]|\\.)*+"\s*:')
@@ -39,7 +40,12 @@ def key_values(key: bytes, schemas: Schemas) -> dict[str, Any]:
     identifier = schema_id(key)
     if identifier is None:
         return {name: exact(raw) for name, raw in json_key(key).items()}
-    value = key_type(identifier, schemas).read(key[FRAME:])
+    avro = key_type(identifier, schemas)
+    try:
+        _checker(avro)(key)
+    except MALFORMED:
+        raise BadRecord("the record's key does not match its Avro schema") from None
+    value = avro.read(key[FRAME:])
     return value if isinstance(value, dict) else {}
 
 
@@ -52,12 +58,28 @@ def json_key(key: bytes) -> dict[str, Any]:
         return {}
 
 
+def without_source_types(schema: Any) -> Any:
+    """Debezium leaves propagated source types out of keys. They differ between a snapshot and the stream."""
+    if isinstance(schema, list):
+        return [without_source_types(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    kept = {name: without_source_types(item) for name, item in schema.items() if not name.startswith("__debezium.")}
+    return {name: item for name, item in kept.items() if item or name not in ("parameters", "connect.parameters")}
+
+
 def key_type(identifier: int, schemas: Schemas) -> AvroType:
     schema = schemas.get(identifier)
     try:
         return _parsed(orjson.dumps(schema))
     except orjson.JSONEncodeError:
         return avro_schema.parse(schema)
+
+
+@lru_cache(maxsize=256)
+def _checker(avro: AvroType) -> Reader:
+    """Stricter than fastavro, which takes a negative branch of a union."""
+    return compile_reader(avro.node, FRAME, ())
 
 
 @lru_cache(maxsize=256)

@@ -16,7 +16,7 @@ from rowsieve.core.records.envelope import DELETED, OP, Form, flat_source, is_ma
 from rowsieve.core.records.keys import key_values
 from rowsieve.core.records.neutral import carry, neutral
 from rowsieve.core.records.shapes import Shape
-from rowsieve.core.records.toast import Placeholder
+from rowsieve.core.records.toast import Placeholder, never
 from rowsieve.core.records.untyped import Conventions
 from rowsieve.core.records.wire import MALFORMED, Schemas, encode_json
 from rowsieve.core.spec import SourceSpec
@@ -246,7 +246,8 @@ class Layout(ABC):
         layout = self._setting.layout_of(old)
         row = layout.image(old) or {}
         gaps = layout._gaps(row)
-        return self._adopt({name: wire for name, wire in row.items() if name not in gaps}, layout._fields)
+        row = {name: wire for name, wire in row.items() if name not in gaps} if gaps else row
+        return row if layout is self else self._adopt(row, layout._fields)
 
     def _key_columns(self, key: bytes) -> dict[str, Any]:
         fields = key_values(key, self._setting.schemas)
@@ -271,4 +272,4 @@ class Layout(ABC):
         """The search for placeholders, which the connectors that send none are spared."""
         conventions = self._setting.conventions
         exempt = conventions.documents or conventions.connector in ("mysql", "mariadb")
-        return (lambda body: False) if exempt else self._placeholder.suspect
+        return never if exempt else self._placeholder.suspect

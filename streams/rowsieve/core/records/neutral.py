@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from rowsieve.core.records import numbers, untyped
-from rowsieve.core.records.shapes import DECIMAL, INTEGER_BITS, VARIABLE_DECIMAL, Shape
+from rowsieve.core.records.shapes import DECIMAL, FIXED_SIZE, INTEGER_BITS, MAX_FIXED_SIZE, VARIABLE_DECIMAL, Shape
 from rowsieve.sql.types import Kind, SqlType
 
 _BY_TYPE: dict[str, Any] = {
@@ -33,6 +33,8 @@ def neutral(shape: Shape | None, type_: SqlType | None = None) -> Any:
     """NULL if the field allows it, else its type's zero. Bytes stay bytes, which the JSON encoder writes as base64."""
     if shape is None or shape.optional:
         return None
+    if shape.type == "bytes" and (size := shape.number(FIXED_SIZE)):
+        return bytes(min(size, MAX_FIXED_SIZE))
     if shape.name == DECIMAL:
         return b"\0"  # Connect cannot decode an empty one
     if shape.name == VARIABLE_DECIMAL:
@@ -40,8 +42,10 @@ def neutral(shape: Shape | None, type_: SqlType | None = None) -> Any:
     if shape.type == "struct":
         return {name: neutral(field) for name, field in shape.fields.items()}
     if shape.type == "string":
-        if type_ is not None and type_.kind in (Kind.NUMERIC, Kind.ENUM):
-            return type_.labels[0] if type_.labels else "0"
+        if labels := shape.labels or (type_ and type_.labels):
+            return labels[0]
+        if type_ is not None and type_.kind is Kind.NUMERIC:
+            return "0"
         return _TEXTS.get(shape.short_name, "")
     return _BY_TYPE.get(shape.type)
 

@@ -1,13 +1,16 @@
 """Kafka Connect's data model, which both the JSON and the Avro converter describe in their own way."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 DECIMAL = "org.apache.kafka.connect.data.Decimal"
 VARIABLE_DECIMAL = "io.debezium.data.VariableScaleDecimal"
+FIXED_SIZE = "connect.fixed.size"
 INTEGER_BITS = {"int8": 8, "int16": 16, "int32": 32, "int64": 64}
 MAX_DEPTH = 32
+MAX_FIXED_SIZE = 65536
 MAX_SCALE = 16383  # PostgreSQL's, the largest of any source
 
 _ALIASES = {"float32": "float", "float64": "double"}
@@ -35,6 +38,16 @@ class Shape:
     @property
     def scale(self) -> int:
         return int(self.parameters["scale"])
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """An enum's, in order."""
+        allowed = self.parameters.get("allowed") if self.short_name == "Enum" else None
+        return tuple(label.replace("\\,", ",") for label in re.split(r"(?<!\\),", allowed)) if allowed else ()
+
+    def number(self, parameter: str) -> int | None:
+        text = self.parameters.get(parameter, "")
+        return int(text) if re.fullmatch(r"[0-9]{1,10}", text) else None
 
     @property
     def short_name(self) -> str:

@@ -102,6 +102,11 @@ class Placeholder:
         return lambda body: any(needle in body for needle in needles)
 
 
+def never(body: bytes) -> object:
+    """The search of what cannot hold a placeholder."""
+    return False
+
+
 def _leaves(shapes: Iterable[Shape]) -> Iterator[Shape]:
     return (shape.items or shape for shape in shapes)
 

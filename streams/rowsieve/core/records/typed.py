@@ -3,7 +3,6 @@
 The schema's logical name decides. Where it says too little, a propagated source type or a declared one adds the rest.
 """
 
-import re
 from contextlib import suppress
 from dataclasses import replace
 from decimal import Decimal
@@ -102,13 +101,12 @@ def _natural(shape: Shape) -> Reading:
     name = shape.short_name
     if shape.name == DECIMAL:
         scale = shape.scale
-        type_ = SqlType(Kind.NUMERIC, _number(shape, "connect.decimal.precision"), scale)
+        type_ = SqlType(Kind.NUMERIC, shape.number("connect.decimal.precision"), scale)
         return Reading(type_, lambda wire: numbers.from_fixed(wire, scale))
-    if name == "Enum" and shape.type == "string" and (allowed := shape.parameters.get("allowed")):
-        labels = tuple(label.replace("\\,", ",") for label in re.split(r"(?<!\\),", allowed))
-        return Reading(SqlType(Kind.ENUM, labels=labels))
+    if shape.type == "string" and shape.labels:
+        return Reading(SqlType(Kind.ENUM, labels=shape.labels))
     if name == "Bits" and shape.type == "bytes":
-        if (_number(shape, "length") or 64) < 64:
+        if (shape.number("length") or 64) < 64:
             return _of(Kind.BIGINT, numbers.bits)
         return Reading(SqlType(Kind.NUMERIC, scale=0), lambda wire: Decimal(numbers.bits(wire)))
     if name in _LOGICAL:
@@ -137,7 +135,7 @@ def _as_declared(shape: Shape, declared: SqlType, conventions: Conventions) -> R
         return natural
     if have is want and have is not Kind.NUMERIC:
         return natural
-    if have is Kind.NUMERIC and want not in (Kind.NUMERIC, *INTEGERS):
+    if have is Kind.DATE or (have is Kind.NUMERIC and want not in (Kind.NUMERIC, *INTEGERS)):
         raise Clash
     return Reading(declared, then(natural.convert, cast(natural.type, declared)))
 
@@ -146,14 +144,9 @@ def _source_type(shape: Shape) -> SqlType | None:
     """What `column.propagate.source.type` adds to a text or a double. PostgreSQL's array types begin with `_`."""
     name = shape.parameters.get("__debezium.source.column.type", "").upper().lstrip("_").partition(" ")[0]
     kind = _SOURCE_KINDS.get(name)
-    length, scale = (_number(shape, f"__debezium.source.column.{part}") for part in ("length", "scale"))
+    length, scale = (shape.number(f"__debezium.source.column.{part}") for part in ("length", "scale"))
     if kind is None or shape.type not in ("string", "double"):
         return None
     if kind is Kind.NUMERIC and length and length <= _MAX_DECLARED_DIGITS and scale is not None and scale <= MAX_SCALE:
         return SqlType(kind, length, scale)
     return SqlType(kind, length if kind is Kind.CHAR and length != 2**31 - 1 else None)
-
-
-def _number(shape: Shape, parameter: str) -> int | None:
-    text = shape.parameters.get(parameter, "")
-    return int(text) if re.fullmatch(r"[0-9]{1,10}", text) else None
