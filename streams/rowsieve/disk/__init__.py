@@ -1,0 +1,1 @@
+"""Local state: the store behind row state, scratch stores, and checkpoints. All of it can be rebuilt from Kafka."""

@@ -1,0 +1,1 @@
+"""The core without a broker: from a file of records to standard output."""
