@@ -1,0 +1,5 @@
+import sys
+
+from rowsieve.cli import main
+
+sys.exit(main())

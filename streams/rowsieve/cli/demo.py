@@ -1,0 +1,130 @@
+"""`rowsieve demo`: the real worker follows a table in SQLite, whose changes this module sends as Debezium would."""
+
+import argparse
+import asyncio
+import logging
+import sqlite3
+import tempfile
+import time
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from rowsieve.cli.tables import print_table
+from rowsieve.config import Topology, Web
+from rowsieve.core.ports import Message
+from rowsieve.core.spec import SourceSpec, Spec, Sql, ViewSpec
+from rowsieve.errors import RowsieveError
+from rowsieve.kafka.app import serve
+from rowsieve.kafka.embedded import EmbeddedBroker, EmbeddedCluster
+from rowsieve.kafka.receipts import receipts
+from rowsieve.kafka.worker import Options, Worker
+
+Row = dict[str, Any]
+
+SOURCE, VIEW, CONDITION = "shop.public.orders", "eu.orders", "region = 'EU' AND total >= 500"
+STORY = [
+    ("Three orders arrive", "INSERT INTO orders VALUES (1, 'EU', 900), (2, 'EU', 120), (3, 'US', 700)"),
+    ("A row moves in", "UPDATE orders SET total = 650 WHERE id = 2"),
+    ("A member changes", "UPDATE orders SET total = 800 WHERE id = 2"),
+    ("A row outside the view changes", "UPDATE orders SET total = 750 WHERE id = 3"),
+    ("A row moves out", "UPDATE orders SET region = 'US' WHERE id = 1"),
+    ("A member changes its key", "UPDATE orders SET id = 20 WHERE id = 2"),
+    ("Another row moves in", "UPDATE orders SET region = 'EU' WHERE id = 3"),
+]
+_OPS = {"c": "insert", "u": "update", "d": "delete"}
+
+
+class _Database:
+    def __init__(self, broker: EmbeddedBroker) -> None:
+        self._broker = broker
+        self._sqlite = sqlite3.connect(":memory:")
+        self._sqlite.row_factory = sqlite3.Row
+        self._sqlite.execute("CREATE TABLE orders (id integer, region text, total integer)")
+
+    def select(self, condition: str = "TRUE") -> dict[int, Row]:
+        return {row["id"]: dict(row) for row in self._sqlite.execute(f"SELECT * FROM orders WHERE {condition}")}
+
+    def execute(self, statement: str) -> None:
+        before = self.select()
+        self._sqlite.execute(statement)
+        after = self.select()
+        for key in before.keys() - after.keys():
+            self._send(key, {"op": "d", "before": before[key], "after": None})
+            self._send(key, None)
+        for key, row in after.items():
+            if row != before.get(key):
+                self._send(key, {"op": "u" if key in before else "c", "before": None, "after": row})
+
+    def _send(self, key: int, event: Row | None) -> None:
+        value = event and orjson.dumps(event | {"source": {"table": "orders"}})
+        self._broker.write(SOURCE, orjson.dumps({"id": key}), value or None)
+
+
+def run(_: argparse.Namespace) -> int:
+    logging.getLogger("rowsieve").setLevel(logging.ERROR)
+    print(f"The view {VIEW} keeps the rows of {SOURCE} WHERE {CONDITION}", flush=True)
+    broker = EmbeddedBroker()
+    broker.create(SOURCE)
+    database = _Database(broker)
+    spec = Spec("demo", {SOURCE: SourceSpec(SOURCE)}, (ViewSpec(SOURCE, VIEW, where=Sql(CONDITION, "the demo")),))
+    with tempfile.TemporaryDirectory() as state_dir, ThreadPoolExecutor(1) as pool:
+        topology = Topology(
+            spec, {"bootstrap.servers": broker.address}, state_dir=Path(state_dir), web=Web(enabled=False)
+        )
+        cluster, worker = EmbeddedCluster(topology, broker), Worker(EmbeddedCluster(topology, broker), Options())
+        running = pool.submit(lambda: asyncio.run(serve(worker, signals=False)))
+        try:
+            folded = _tell_story(database, cluster, running)
+        finally:
+            worker.stop()
+    expected = database.select(CONDITION)
+    print()
+    rows = [[_show(folded.get(key)), _show(expected.get(key))] for key in sorted(folded | expected)]
+    print_table(["The view, folded by key", "SELECT * FROM orders WHERE ..."], rows)
+    print("\nThey are equal." if folded == expected else "\nThey differ.")
+    return int(folded != expected)
+
+
+def _tell_story(database: _Database, cluster: EmbeddedCluster, running: Future[None]) -> dict[int, Row]:
+    folded: dict[int, Row] = {}
+    seen: set[tuple[int, int]] = set()
+    for title, statement in STORY:
+        print(f"\n{title}: {statement}", flush=True)
+        database.execute(statement)
+        _await_commit(cluster, running)
+        fresh = [message for message in cluster.read(VIEW) if (message.partition(), message.offset()) not in seen]
+        seen.update((message.partition(), message.offset()) for message in fresh)
+        for line in sorted((_apply(message, folded) for message in fresh), key=lambda line: line.startswith("insert")):
+            print(f"    -> {line}")
+        if not fresh:
+            print("    -> nothing")
+    return folded
+
+
+def _await_commit(cluster: EmbeddedCluster, running: Future[None]) -> None:
+    ends, deadline = {place: end for place, (_, end) in cluster.ends(SOURCE).items() if end}, time.monotonic() + 60
+    while {place: offset for place, (offset, _) in receipts(cluster, list(ends)).items()} != ends:
+        if running.done():
+            running.result()
+        if time.monotonic() > deadline:
+            raise RowsieveError("the worker did not catch up with the embedded broker within a minute.")
+        time.sleep(0.02)
+
+
+def _apply(message: Message, folded: dict[int, Row]) -> str:
+    """Do what a sink would, and say what that was."""
+    key, value = orjson.loads(message.key() or b"")["id"], message.value()
+    if value is None:
+        folded.pop(key)
+        return f"tombstone  id={key}"
+    event = orjson.loads(value)
+    if event["after"]:
+        folded[key] = event["after"]
+    return f"{_OPS[event['op']]:10} {_show(event['after'] or {'id': key})}"
+
+
+def _show(row: Row | None) -> str:
+    return " ".join(f"{name}={value}" for name, value in row.items()) if row else "-"

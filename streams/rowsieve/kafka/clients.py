@@ -1,0 +1,86 @@
+"""Makes confluent-kafka clients: our defaults, then the topology's properties, then what the guarantee depends on."""
+
+import logging
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
+from confluent_kafka.admin import AdminClient
+
+from rowsieve.config import Topology
+from rowsieve.errors import UsageError
+
+log = logging.getLogger(__name__)
+
+Client = TypeVar("Client")
+
+_COMMON = {"client.id": "rowsieve", "reconnect.backoff.max.ms": 1000, "socket.nagle.disable": True}
+_CONSUMER = {
+    "session.timeout.ms": 15_000,
+    "heartbeat.interval.ms": 1000,
+    "fetch.wait.max.ms": 100,
+    "fetch.queue.backoff.ms": 10,  # librdkafka's own second would starve a fast reader
+    "queued.max.messages.kbytes": 32 * 1024,
+}
+_PRODUCER = {"compression.type": "lz4", "linger.ms": 20, "queue.buffering.max.kbytes": 128 * 1024}
+_ALIASES = {"compression.codec": "compression.type", "queue.buffering.max.ms": "linger.ms"}
+_WARN_EVERY_S = 30
+
+
+class Clients:
+    def __init__(self, topology: Topology) -> None:
+        self.group = topology.spec.name
+        self.properties = {_ALIASES.get(name, name): value for name, value in topology.kafka.items()}
+        self.last_error = ""
+        self.quiet = True  # until the first contact, whose failure is reported once, as the reason to stop
+        self._warned = -float(_WARN_EVERY_S)
+
+    def admin(self) -> AdminClient:
+        return self._make(AdminClient, {}, {"allow.auto.create.topics": False})
+
+    def producer(self, defaults: Mapping[str, Any] | None = None, **fixed: Any) -> Producer:
+        ours = {"enable.idempotence": True, "allow.auto.create.topics": False, "delivery.report.only.error": True}
+        return self._make(Producer, {**_PRODUCER, "message.max.bytes": 10**9, **(defaults or {})}, ours | fixed)
+
+    def reader(self) -> Consumer:
+        """A consumer for explicit offsets. It never joins the group, and never resets an offset."""
+        return self._consumer({"enable.partition.eof": True, "auto.offset.reset": "error"})
+
+    def member(self, suffix: str) -> Consumer:
+        """A consumer that holds the group's membership."""
+        name = f"{self.properties.get('client.id', _COMMON['client.id'])}-{suffix}"
+        return self._consumer({"partition.assignment.strategy": "cooperative-sticky", "client.id": name})
+
+    def _consumer(self, fixed: Mapping[str, Any]) -> Consumer:
+        ours = {
+            "group.id": self.group,
+            "enable.auto.commit": False,
+            "enable.auto.offset.store": False,
+            "isolation.level": "read_committed",
+        }
+        return self._make(Consumer, _CONSUMER, {**ours, **fixed})
+
+    def _make(
+        self, kind: Callable[[dict[str, Any]], Client], defaults: Mapping[str, Any], fixed: Mapping[str, Any]
+    ) -> Client:
+        logging_off = {} if "debug" in self.properties else {"log_level": 0}  # errors arrive through `error_cb`
+        try:
+            return kind({**_COMMON, **logging_off, **defaults, **self.properties, **fixed, "error_cb": self._on_error})
+        except KafkaException as error:
+            raise UsageError(f"the topology's `kafka` settings: {reason(error)}. Correct that property.") from None
+
+    def _on_error(self, error: KafkaError) -> None:
+        if error.code() != KafkaError._ALL_BROKERS_DOWN or not self.last_error:
+            self.last_error = error.str()
+        if not self.quiet and time.monotonic() > self._warned + _WARN_EVERY_S:
+            self._warned = time.monotonic()
+            log.warning("Kafka: %s", error.str())
+
+
+def code_of(error: KafkaException) -> int:
+    return int(error.args[0].code())
+
+
+def reason(error: KafkaException) -> str:
+    return str(error.args[0].str()).rstrip(".")

@@ -1,0 +1,197 @@
+"""Questions and orders to the cluster: topics, their settings and offsets, and the consumer group."""
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from confluent_kafka import (
+    ConsumerGroupTopicPartitions,
+    IsolationLevel,
+    KafkaError,
+    KafkaException,
+    TopicCollection,
+    TopicPartition,
+)
+from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, ResourceType
+
+from rowsieve.config import Topology
+from rowsieve.errors import RowsieveError, Unavailable, UsageError
+from rowsieve.kafka.clients import Clients, code_of, reason
+
+Place = tuple[str, int]
+"""A topic and a partition."""
+
+Result = TypeVar("Result")
+
+DENIED = {
+    KafkaError.TOPIC_AUTHORIZATION_FAILED,
+    KafkaError.GROUP_AUTHORIZATION_FAILED,
+    KafkaError.CLUSTER_AUTHORIZATION_FAILED,
+    KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
+}
+_REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION, KafkaError.INVALID_REPLICATION_FACTOR}
+_REQUEST_S, _PATIENCE_S, _FIRST_CONTACT_S = 5, 12, 15
+
+
+@dataclass(frozen=True)
+class Topic:
+    partitions: int
+    replicas: int
+    id: str
+
+
+@dataclass(frozen=True)
+class Member:
+    client_id: str
+    host: str
+    places: tuple[Place, ...]
+
+
+def denial(what: str, error: KafkaException) -> RowsieveError:
+    return RowsieveError(
+        f"Kafka does not allow this user to {what}: {reason(error)}. Grant the ACLs that the manual lists."
+    )
+
+
+class Cluster:
+    def __init__(self, topology: Topology) -> None:
+        """Connects, or says within seconds why it cannot."""
+        self.topology = topology
+        self.clients = Clients(topology)
+        self._admin = self.clients.admin()
+        deadline = time.monotonic() + _FIRST_CONTACT_S
+        while not self._answers():
+            cause = self.clients.last_error or "no answer"
+            if time.monotonic() > deadline or "authentication" in cause.lower() or "certificate" in cause.lower():
+                raise Unavailable(
+                    f"cannot reach Kafka at {topology.kafka.get('bootstrap.servers')}: {cause}. Check that it is "
+                    "running, and the address and the security settings under `kafka` in the topology."
+                )
+        self.clients.quiet = False
+
+    def _answers(self) -> bool:
+        try:
+            self._admin.list_topics(self.topology.spec.control_topic, timeout=2)
+        except KafkaException:
+            return False
+        finally:
+            self._admin.poll(0)
+        return True
+
+    def _ask(self, what: str, question: Callable[[], Result]) -> Result:
+        """Ask again while leaders move or a new topic settles."""
+        deadline = time.monotonic() + _PATIENCE_S
+        while True:
+            try:
+                return question()
+            except KafkaException as error:
+                if code_of(error) in DENIED:
+                    raise denial(what, error) from None
+                if code_of(error) in _REFUSED:
+                    raise UsageError(f"Kafka refused to {what}: {reason(error)}. Adjust `topic_config`.") from None
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"cannot {what}: {reason(error)}. Check that Kafka is running.") from None
+            self._admin.poll(0.1)
+
+    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
+        """Those of the topics that exist."""
+        wanted = TopicCollection(list(names))
+
+        def ask() -> dict[str, Topic]:
+            found = {}
+            for name, future in self._admin.describe_topics(wanted, request_timeout=_REQUEST_S).items():
+                if topic := _unless(KafkaError.UNKNOWN_TOPIC_OR_PART, future):
+                    found[name] = Topic(len(topic.partitions), len(topic.partitions[0].replicas), str(topic.topic_id))
+            return found
+
+        return self._ask("describe the topology's topics", ask) if wanted.topic_names else {}
+
+    def configs(self, names: Iterable[str]) -> dict[str, dict[str, str]]:
+        resources = [ConfigResource(ResourceType.TOPIC, name) for name in names]
+
+        def ask() -> dict[str, dict[str, str]]:
+            futures = self._admin.describe_configs(resources, request_timeout=_REQUEST_S)
+            return {r.name: {key: entry.value for key, entry in f.result().items()} for r, f in futures.items()}
+
+        return self._ask("read the settings of the topology's topics", ask) if resources else {}
+
+    def create(self, topics: Sequence[NewTopic]) -> None:
+        """Create topics, unless another worker just did, and wait until they are known."""
+
+        def ask() -> None:
+            for future in self._admin.create_topics(list(topics), request_timeout=30).values():
+                _unless(KafkaError.TOPIC_ALREADY_EXISTS, future)
+            if len(self.topics(topic.topic for topic in topics)) < len(topics):
+                raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+
+        if topics:
+            self._ask(f"create the topic {topics[0].topic}" + (" and others" if topics[1:] else ""), ask)
+
+    def bounds(self, places: Iterable[Place], stable: bool = False) -> dict[Place, tuple[int, int]]:
+        """Each partition's first offset and its end. The `stable` end stops at the first open transaction."""
+        partitions = [TopicPartition(*place) for place in places]
+        level = IsolationLevel.READ_COMMITTED if stable else IsolationLevel.READ_UNCOMMITTED
+
+        def ask() -> dict[Place, tuple[int, int]]:
+            firsts, ends = (
+                self._admin.list_offsets(
+                    dict.fromkeys(partitions, spec), isolation_level=level, request_timeout=_REQUEST_S
+                )
+                for spec in (OffsetSpec.earliest(), OffsetSpec.latest())
+            )
+            return {(p.topic, p.partition): (firsts[p].result().offset, ends[p].result().offset) for p in partitions}
+
+        return self._ask("read the offsets of the topology's topics", ask) if partitions else {}
+
+    def request_offsets(self, places: Iterable[Place], stable: bool) -> "Future[Any]":
+        """Ask for the group's offsets. A `stable` answer fails while a transaction that commits one is undecided."""
+        wanted = ConsumerGroupTopicPartitions(self.clients.group, [TopicPartition(*place) for place in places])
+        futures = self._admin.list_consumer_group_offsets([wanted], require_stable=stable, request_timeout=_REQUEST_S)
+        return futures[self.clients.group]
+
+    def offsets(self, places: Sequence[Place]) -> dict[Place, tuple[int, str]]:
+        """The group's offset and its metadata, for each partition that has one."""
+        return self._ask("read the group's offsets", lambda: offsets_in(self.request_offsets(places, stable=False)))
+
+    def members(self) -> list[Member]:
+        def ask() -> list[Member]:
+            future = self._admin.describe_consumer_groups([self.clients.group], request_timeout=_REQUEST_S)
+            group = _unless(KafkaError.GROUP_ID_NOT_FOUND, future[self.clients.group])
+            return [
+                Member(m.client_id, m.host, tuple((p.topic, p.partition) for p in m.assignment.topic_partitions))
+                for m in (group.members if group else ())
+            ]
+
+        return self._ask("describe the consumer group", ask)
+
+    def purge(self, offsets: Mapping[Place, int]) -> None:
+        """Ask the brokers to drop the records before these offsets. Failing only costs disk."""
+        if offsets:
+            with contextlib.suppress(KafkaException):
+                self._admin.delete_records([TopicPartition(*place, offset) for place, offset in offsets.items()])
+        self._admin.poll(0)
+
+
+def offsets_in(answer: "Future[Any]") -> dict[Place, tuple[int, str]]:
+    partitions = answer.result().topic_partitions
+    for partition in partitions:
+        if partition.error:
+            raise KafkaException(partition.error)
+    return {(p.topic, p.partition): (p.offset, p.metadata or "") for p in partitions if p.offset >= 0}
+
+
+def places_of(topics: Mapping[str, int]) -> list[Place]:
+    """Every partition of topics with these partition counts."""
+    return [(topic, number) for topic, count in topics.items() for number in range(count)]
+
+
+def _unless(code: int, future: "Future[Any]") -> Any:
+    try:
+        return future.result()
+    except KafkaException as error:
+        if code_of(error) != code:
+            raise
+        return None

@@ -1,0 +1,48 @@
+"""librdkafka's embedded broker, for the demo. It has no topic settings or compaction, and only mimics transactions."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import closing
+
+from confluent_kafka import Producer
+from confluent_kafka.admin import NewTopic
+
+from rowsieve.config import Topology
+from rowsieve.core.ports import Message
+from rowsieve.kafka.cluster import Cluster, places_of
+from rowsieve.kafka.reading import Reading
+
+
+class EmbeddedBroker:
+    """Lives as long as this object."""
+
+    def __init__(self) -> None:
+        self._producer = Producer({"test.mock.num.brokers": 1, "log_level": 0, "linger.ms": 0})
+        (broker,) = self._producer.list_topics(timeout=10).brokers.values()
+        self.address = f"{broker.host}:{broker.port}"
+
+    def create(self, topic: str) -> None:
+        self._producer.list_topics(topic, timeout=10)  # it creates a topic that a producer asks about
+
+    def write(self, topic: str, key: bytes, value: bytes | None) -> None:
+        self._producer.produce(topic, value, key)
+        self._producer.flush(10)
+
+
+class EmbeddedCluster(Cluster):
+    def __init__(self, topology: Topology, broker: EmbeddedBroker) -> None:
+        super().__init__(topology)
+        self._broker = broker
+
+    def configs(self, names: Iterable[str]) -> dict[str, dict[str, str]]:
+        return {name: {} for name in names}
+
+    def create(self, topics: Sequence[NewTopic]) -> None:
+        for topic in topics:
+            self._broker.create(topic.topic)
+
+    def ends(self, topic: str) -> dict[tuple[str, int], tuple[int, int]]:
+        return self.bounds(places_of({name: found.partitions for name, found in self.topics([topic]).items()}))
+
+    def read(self, topic: str) -> list[Message]:
+        with closing(Reading(self)) as reading:
+            return [message for batch in reading.read_all(self.ends(topic)) for message in batch]

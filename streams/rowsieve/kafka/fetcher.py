@@ -1,0 +1,103 @@
+"""Fetches the owned partitions' source records and letters, and hands them to their tasks.
+
+Its consumer is not the group's member, so a rebalance never happens inside a fetch, and each partition starts at
+exactly the offset that its restored state names.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import cast
+
+from confluent_kafka import KafkaError, KafkaException, TopicPartition
+
+from rowsieve.core import mail
+from rowsieve.core.ports import Message
+from rowsieve.errors import Unavailable
+from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
+from rowsieve.kafka.owned import Owned
+from rowsieve.kafka.reading import BATCH, LOST_PLACE
+
+_LONGEST_BACKLOG = 2 * BATCH
+_GATHER_S = 0.01
+
+
+class Fetcher:
+    def __init__(self, cluster: Cluster, limits: Mapping[Place, int]) -> None:
+        """A source partition is not read past its limit, where it has one."""
+        self._consumer = cluster.clients.reader()
+        self._limits = limits
+        self._owners: dict[Place, Owned] = {}
+
+    def add(self, owned: Owned) -> None:
+        self._owners[owned.inbox] = self._owners[owned.place] = owned
+        self._consumer.incremental_assign([TopicPartition(*owned.inbox, owned.part.progress.inbox)])
+        self.regulate(owned)
+
+    def remove(self, owned: Owned) -> None:
+        if self._owners.pop(owned.inbox, None):
+            del self._owners[owned.place]
+            places = [owned.inbox, owned.place] if owned.fetching else [owned.inbox]
+            self._consumer.incremental_unassign([TopicPartition(*place) for place in places])
+
+    def regulate(self, owned: Owned) -> None:
+        """Fetch a source partition only while its task keeps up. Letters are always fetched."""
+        task = owned.task
+        finished = owned.next_offset >= self._limits.get(owned.place, 2**63)
+        task.at_end |= finished
+        task.passed(owned.next_offset)
+        crowded = (
+            task.backlog > _LONGEST_BACKLOG if owned.fetching else task.backlog > 0 or bool(owned.part.ledger.jobs)
+        )
+        if owned.fetching and (finished or crowded):
+            self._consumer.incremental_unassign([TopicPartition(*owned.place)])
+        elif not (owned.fetching or finished or crowded):
+            self._consumer.incremental_assign([TopicPartition(*owned.place, owned.next_offset)])
+        owned.fetching = not (finished or crowded)
+
+    def fetch(self, wait: float) -> None:
+        """Wait up to `wait` seconds for a first record, and then a moment for company."""
+        consumer = self._consumer
+        arrived = consumer.consume(BATCH, 0)
+        if not arrived and wait > 0 and (arrived := consumer.consume(1, wait)):
+            arrived += consumer.consume(BATCH, min(wait, _GATHER_S))
+        batches: dict[Place, list[Message]] = defaultdict(list)
+        ends: dict[Place, int] = {}
+        for message in cast(list[Message], arrived):
+            if error := message.error():  # type: ignore[attr-defined]
+                self._on_event(error, (message.topic(), message.partition()), message.offset(), ends)
+            else:
+                batches[message.topic(), message.partition()].append(message)
+        for place in batches.keys() | ends.keys():
+            if owned := self._owners.get(place):
+                deliver = self._deliver_records if place == owned.place else self._deliver_letters
+                deliver(owned, batches.get(place, []), ends.get(place, -1))
+
+    def _on_event(self, error: KafkaError, place: Place, offset: int, ends: dict[Place, int]) -> None:
+        if error.code() == KafkaError._PARTITION_EOF:
+            ends[place] = offset
+        elif error.code() in DENIED:
+            raise denial(f"read {place[0]}", KafkaException(error))
+        elif error.code() in LOST_PLACE and place in self._owners:
+            raise Unavailable(f"lost its place in {place[0]}[{place[1]}]: {error.str()}")
+
+    def _deliver_records(self, owned: Owned, batch: list[Message], end: int) -> None:
+        reached, limit = max(batch[-1].offset() + 1 if batch else 0, end), self._limits.get(owned.place, 2**63)
+        owned.task.receive(batch if reached <= limit else [message for message in batch if message.offset() < limit])
+        owned.task.at_end = end == reached
+        owned.next_offset = max(owned.next_offset, min(reached, limit))
+
+    def _deliver_letters(self, owned: Owned, batch: list[Message], end: int) -> None:
+        progress = owned.part.progress
+        for message in batch:
+            place = f"topic {message.topic()}, partition {message.partition()}, offset {message.offset()}"
+            owned.task.receive_mail(mail.unseal(message.value() or b"", place))
+            progress.inbox = message.offset() + 1
+        if end > progress.inbox:
+            progress.inbox, owned.part.dirty = end, True
+
+    def lag(self, owned: Owned) -> int:
+        end = self._consumer.get_watermark_offsets(TopicPartition(*owned.place), cached=True)[1]
+        return max(max(end, owned.next_offset) - owned.part.progress.offset, 0)
+
+    def close(self) -> None:
+        self._consumer.close()
