@@ -68,14 +68,12 @@ class Catalog:
                 return self._wrapped[schema, head], head or ()
             found = None if payload == b"null" else members(payload)
         form = Form.CONTROL if found is None else self._plain_form(found)
-        # A flat row's reader takes any object, so its hint must not fit anything else. An envelope's checks for itself.
-        telling = form is not Form.CONTROL and found and (form is not Form.FLAT or not self._opens_others(found))
-        hinted = telling and (head or schema is None)
-        return self._plain[form, schema, head], head + opening(payload) if hinted else ()
-
-    @staticmethod
-    def _opens_others(found: dict[str, Any]) -> bool:
-        return next(iter(found)) in OPENING_FIELDS
+        layout = self._plain[form, schema, head]
+        if not found or form is Form.CONTROL or (schema and not head):
+            return layout, ()
+        if form is Form.FLAT and next(iter(found)) in OPENING_FIELDS:
+            return layout, ()  # a flat row's reader takes any object, so its hint must fit nothing else
+        return layout, head + opening(payload)
 
     def _plain_form(self, found: dict[str, Any]) -> Form:
         first = {name: memoryview(raw)[0] for name, raw in found.items()}
