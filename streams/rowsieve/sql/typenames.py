@@ -61,7 +61,9 @@ def parse_type(text: str) -> SqlType:
     kind = KINDS.get(name)
     if kind is None:
         near = difflib.get_close_matches(name[:50], KINDS, n=1)
-        fix = f"did you mean {near[0]}?" if near else "use one such as text, bigint, numeric(10,2), date or timestamp(3)"
+        fix = (
+            f"did you mean {near[0]}?" if near else "use one such as text, bigint, numeric(10,2), date or timestamp(3)"
+        )
         raise UsageError(f"unknown type {text!r}; {fix}")
     if "unsigned" in words and kind in (Kind.SMALLINT, Kind.INTEGER, Kind.BIGINT):
         return _UNSIGNED.get(kind, SqlType(Kind.NUMERIC, 20, 0))

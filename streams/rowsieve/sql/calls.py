@@ -1,0 +1,125 @@
+"""Picks the table's entry for a call, converts its arguments and builds it."""
+
+import difflib
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+from functools import partial
+from typing import Any
+
+from rowsieve.sql.conversions import describe, unsized
+from rowsieve.sql.diagnostics import Refusal, brief
+from rowsieve.sql.functions.table import DIALECTS, PSEUDO_TYPES, TABLE, Entry, param_type
+from rowsieve.sql.predicates import Predicates
+from rowsieve.sql.tree import Expr, Function, const
+from rowsieve.sql.types import TEXT, Interval, Json, Kind, SqlType, array_of
+from rowsieve.sql.values.order import key_for
+
+_AGGREGATES = {"count", "sum", "avg", "min", "max", "array_agg", "string_agg", "bool_and", "bool_or", "group_concat"}
+_VOLATILE = {"random", "rand", "newid", "uuid", "gen_random_uuid", "uuid_string", "nextval", "current_user", "user"}
+_SAMPLES: dict[Kind, Any] = {
+    **dict.fromkeys((Kind.TEXT, Kind.CHAR), ""),
+    Kind.NUMERIC: Decimal(1),
+    Kind.INTERVAL: Interval(0, 1, 0),
+    Kind.JSON: Json(None),
+    Kind.BYTES: b"",
+    Kind.ARRAY: [],
+}
+
+
+class Calls(Predicates):
+    def sql(self, template: str, *args: Expr) -> Expr:
+        """A PostgreSQL expression of the arguments a, b, c..."""
+        raise NotImplementedError
+
+    def entries(self, name: str) -> list[Entry]:
+        found = TABLE[self.dialect].get(name)
+        if found:
+            return found
+        if name in _AGGREGATES:
+            raise Refusal(f"{name} is an aggregate, and a condition judges one row; compare a column instead")
+        if name in _VOLATILE:
+            raise Refusal(f"{name} has no fixed answer for a row; to sample rows, test a key, as in id % 10 = 0")
+        elsewhere = [dialect for dialect in DIALECTS if TABLE[dialect].get(name)]
+        near = difflib.get_close_matches(name[:60], TABLE[self.dialect], n=1, cutoff=0.75)
+        fix = f"did you mean {near[0]}?" if near else "the manual's page on conditions lists those that there are"
+        if elsewhere:
+            fix = f"it is one in {', '.join(elsewhere)}, so set `dialect` if that is your database"
+        raise Refusal(f"{brief(name)} is not a supported function or operator in {self.dialect}; {fix}")
+
+    def call(self, name: str, *args: Expr) -> Expr:
+        entries = self.entries(name)
+        costs = [(cost, entry) for entry in entries if (cost := self._fit(entry, args)) is not None]
+        if not costs:
+            forms = brief("; ".join(dict.fromkeys(f"({entry.signature()})" for entry in entries)), 240)
+            given = ", ".join(describe(arg) for arg in args[:8]) or "no arguments"
+            raise self.mismatch(f"{name} does not take {given}", f"it takes {forms}", *args)
+        return self._build(min(costs, key=lambda pair: pair[0])[1], args)
+
+    def _fit(self, entry: Entry, args: Sequence[Expr]) -> int | None:
+        params = entry.params_for(len(args))
+        if params is None:
+            return None
+        # PostgreSQL first reads a quoted literal beside an operator as the type of the other operand.
+        beside = {arg.kind for arg in args} if not entry.names[0][0].isalpha() else set()
+        total = 0
+        for param, arg in zip(params, args, strict=True):
+            cost: int | None
+            if param == "T[]":
+                cost = (
+                    0
+                    if arg.kind is Kind.ARRAY
+                    else (0 if Kind.ARRAY in beside else 6)
+                    if arg.kind is Kind.UNKNOWN
+                    else None
+                )
+            elif param == "unit":
+                cost = 0 if arg.op == "const" and isinstance(arg.value, str) else None
+            elif param in PSEUDO_TYPES:
+                cost = None if arg.kind is Kind.OPAQUE else 5
+            else:
+                type_ = param_type(param)
+                cost = 0 if arg.kind is Kind.UNKNOWN and type_.kind in beside else self.cost(arg, type_)
+            if cost is None:
+                return None
+            total += cost
+        return total
+
+    def _build(self, entry: Entry, given: Sequence[Expr]) -> Expr:
+        pairs = list(zip(entry.params_for(len(given)) or (), given, strict=True))
+        members = [a if p == "T" else const(None, a.type.element or a.type) for p, a in pairs if p in ("T", "T[]")]
+        shared = self.common_type(members)
+        types: dict[str, SqlType] = {"T": shared, "T[]": array_of(shared), "unit": TEXT}
+        args = []
+        for param, arg in pairs:
+            if param == "out":
+                arg = self.output(arg)
+            elif param != "any":
+                arg = self.convert(arg, types.get(param) or param_type(param))
+            args.append(arg)
+        meaning = entry.meaning
+        if isinstance(meaning, str):
+            return self.sql(meaning, *args)
+        if not isinstance(meaning, Function):
+            return meaning(self, *args)
+        if entry.keyed and meaning.impl is not None:
+            impl = partial(meaning.impl, key_for(shared, entry.keyed))
+            ranked = entry.keyed == "<" and shared.kind is Kind.ENUM
+            meaning = replace(
+                meaning, name=meaning.name + " ranked" * ranked, impl=impl, sql=None if ranked else meaning.sql
+            )
+        result = unsized(types.get(entry.result) or param_type(entry.result))
+        if entry.probe and sum(arg.op != "const" for arg in args) == 1:
+            self._probe(meaning if entry.probe is True else replace(meaning, impl=entry.probe), args, result)
+        return self.apply(meaning, args, result)
+
+    def _probe(self, function: Function, args: Sequence[Expr], result: SqlType) -> None:
+        """Tries the literal arguments on a sample subject: the first argument, or the second after a unit."""
+        subject = next(index for index, arg in enumerate(args) if arg.op != "const")
+        if subject == 0 or (subject == 1 and args[1].kind not in (Kind.TEXT, Kind.INTEGER)):
+            sample = const(_SAMPLES.get(args[subject].kind, 1), args[subject].type)
+            try:
+                self.apply(function, [*args[:subject], sample, *args[subject + 1 :]], result)
+            except Refusal as refusal:
+                literal = next((arg for arg in args if arg.op == "const"), args[0])
+                raise Refusal(refusal.reason.removeprefix("this has no value: "), literal.span) from None

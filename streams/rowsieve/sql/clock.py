@@ -1,0 +1,246 @@
+"""When a part of a condition that reads the clock can next change, for one row.
+
+Over a stretch of time, each operation bounds its result from the bounds of its arguments. If the part's bounds are one
+value, it cannot change within that stretch. The end of the longest such stretch is found by a guess that treats the
+clock's side of a comparison as a straight line, and failing that by search. Bounds may be too wide, which only wakes a
+row early.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from itertools import product
+from typing import Any
+
+from rowsieve.errors import EvaluationError
+from rowsieve.sql.codegen import LOGIC, Compiled, Generator
+from rowsieve.sql.diagnostics import Refusal
+from rowsieve.sql.tree import Expr, Range, bare
+from rowsieve.sql.types import Access, Column, Context, Kind, Row
+from rowsieve.sql.values.calendar import DAY, span
+from rowsieve.sql.values.order import COMPARISONS, key_for
+
+FAULTS = (EvaluationError, ArithmeticError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
+"""What an operation raises on a value that it cannot take."""
+
+_END = 2_900_000 * DAY  # in the year 9909
+_BUDGET = 400  # stretches tried for one answer
+_REMEMBERED = 4096
+_FAILED = object()
+_MICROS: dict[Kind, Callable[[Any], int]] = {
+    Kind.DATE: lambda days: days * DAY,
+    Kind.TIMESTAMP: int,
+    Kind.TIMESTAMPTZ: int,
+    Kind.INTERVAL: span,
+}
+
+Bounds = Callable[[int, int, tuple[Any, ...]], Range | None]
+"""From the first and last instant and the row's values to a range. None stands for anything, NULL included."""
+
+
+def check_schedulable(expr: Expr) -> None:
+    """Refuses a condition whose rows would have to be judged again at every tick."""
+    if expr.clock and _runs(expr):
+        raise _restless(expr)
+
+
+def _restless(expr: Expr) -> Refusal:
+    return Refusal(
+        "this changes with every tick of the clock, in a way that cannot be scheduled; compare the clock once with "
+        "a column, as in placed_at > now() - INTERVAL '1 day', or use CURRENT_DATE or date_trunc",
+        expr.span,
+    )
+
+
+def _runs(expr: Expr, enclosed: bool = False) -> bool:
+    """Whether the value runs with the clock, rather than standing still between steps."""
+    if not expr.clock or expr.op == "now":
+        return expr.clock
+    if expr.op == "subquery" and enclosed:
+        raise _restless(expr)
+    running = [index for index, arg in enumerate(expr.args) if _runs(arg, enclosed or expr.op not in LOGIC)]
+    if not running or expr.op in ("case", "coalesce"):
+        return bool(running)
+    if expr.op == "call":
+        function = expr.value
+        bounded = function.impl is None or function.bounds or set(running) <= set(function.monotone)
+        if bounded and len(running) == 1:
+            return not function.steps
+    elif expr.op in ("compare", "distinct", "in", "is") and len(running) == 1:
+        return False
+    raise _restless(expr)
+
+
+def _point(bounds: Range | None) -> bool:
+    return bounds is not None and (bounds[0] is bounds[1] or bounds[0] == bounds[1])
+
+
+class Watch:
+    """Called with a row and the context, it reports the part's next change and returns None."""
+
+    def __init__(self, part: Expr, compile_leaf: Callable[[Expr], Compiled]) -> None:
+        self.compile_leaf = compile_leaf
+        self.leaves: list[Compiled] = []
+        self.built: dict[Expr, Bounds] = {}
+        self.bounds = self._build(part)
+        self.micros = _MICROS.get(part.args[0].kind) if part.op == "compare" else None
+        self.sides = [self._build(arg) for arg in sorted(part.args, key=lambda arg: not arg.clock)]
+        self.known: dict[tuple[Any, ...], tuple[int, int]] = {}
+
+    def __call__(self, row: Row, ctx: Context | None) -> None:
+        assert ctx is not None
+        now, values = ctx.now, tuple([self._leaf(leaf, row, ctx) for leaf in self.leaves])
+        plain = all(type(value) in (int, str, bool) for value in values)
+        since, change = self.known.get(values, (0, 0)) if plain else (0, 0)
+        if not since <= now < change:
+            change = self._next_change(now, values)
+            if plain:
+                if len(self.known) >= _REMEMBERED:
+                    self.known.clear()
+                self.known[values] = now, change
+        if change <= _END:
+            ctx.wake_at(change)
+
+    @staticmethod
+    def _leaf(leaf: Compiled, row: Row, ctx: Context) -> Any:
+        try:
+            return leaf(row, ctx)
+        except FAULTS:
+            return _FAILED  # it may stand in a branch that is not taken
+
+    def _next_change(self, now: int, values: tuple[Any, ...]) -> int:
+        def over(first: int, last: int) -> Range | None:
+            try:
+                return self.bounds(first, last, values)
+            except FAULTS:
+                return None
+
+        if now >= _END or _point(over(now, _END)):
+            return max(now, _END) + 1
+        answer = over(now, now)
+        for guess in self._guesses(now, values):
+            if now < guess <= _END and over(guess, guess) != answer and over(now, guess - 1) == answer:
+                return guess
+        reached, width, growing = now, DAY, True
+        for _ in range(_BUDGET):
+            if answer is not None and over(reached + 1, min(reached + width, _END)) == answer:
+                reached += width
+                if reached >= _END:
+                    break
+                growing |= width == 1
+                width = width * 4 if growing else width // 2
+            elif width == 1:
+                break
+            else:
+                width, growing = width // 2, False
+        return reached + 1
+
+    def _guesses(self, now: int, values: tuple[Any, ...]) -> Iterator[int]:
+        if self.micros is None:
+            return
+        for _ in range(3):
+            try:
+                moving, still = [self.micros(side(now, now, values)[0]) for side in self.sides]  # type: ignore[index]
+            except FAULTS:
+                return
+            if moving == still:
+                break
+            now += still - moving
+        yield from (now + 1, now, now // DAY * DAY, now // DAY * DAY + DAY)
+
+    def _build(self, expr: Expr) -> Bounds:
+        expr = bare(expr)
+        if expr not in self.built:
+            self.built[expr] = self._of_clock(expr) if expr.clock else self._of_row(expr)
+        return self.built[expr]
+
+    def _of_row(self, expr: Expr) -> Bounds:
+        if expr.op == "const":
+            fixed = expr.value, expr.value
+            return lambda first, last, values: fixed
+        index = len(self.leaves)
+        self.leaves.append(self.compile_leaf(expr))
+        return lambda first, last, values: None if values[index] is _FAILED else (values[index], values[index])
+
+    def _of_clock(self, expr: Expr) -> Bounds:
+        if expr.op == "now":
+            return lambda first, last, values: (first, last)
+        args = [self._build(arg) for arg in expr.args]
+        if expr.op in ("case", "coalesce"):
+            return _branching(expr.op, args)
+        apply = self._applier(expr)
+        widen = _widener(expr, apply)
+        strict = expr.op in ("compare", "in") or (expr.op == "call" and expr.value.strict)
+
+        def bounds(first: int, last: int, values: tuple[Any, ...]) -> Range | None:
+            ranges: list[Any] = [arg(first, last, values) for arg in args]
+            if strict and (None, None) in ranges:
+                return None, None
+            if all(map(_point, ranges)):
+                value = apply(*[low for low, _ in ranges])
+                return value, value
+            if expr.op in LOGIC:
+                decisive = (expr.op == "or",) * 2
+                return decisive if expr.op in ("and", "or") and decisive in ranges else None
+            return None if None in ranges else widen(*ranges)
+
+        return bounds
+
+    @staticmethod
+    def _applier(expr: Expr) -> Callable[..., Any]:
+        """The node's own operation, as a function of its arguments' values."""
+        if expr.op == "call":
+            impl: Callable[..., Any] = expr.value.impl
+            return impl
+        names = [str(index) for index in range(len(expr.args))]
+        slots = [
+            Expr("column", arg.type, (), Column(name, arg.type)) for name, arg in zip(names, expr.args, strict=True)
+        ]
+        function = Generator(lambda name, _: Access(name), {}).function(expr.with_args(slots))
+        return lambda *values: function(dict(zip(names, values, strict=True)), None)
+
+
+def _branching(op: str, args: list[Bounds]) -> Bounds:
+    def bounds(first: int, last: int, values: tuple[Any, ...]) -> Range | None:
+        for index in range(0, len(args) - 1, 2 if op == "case" else 1):
+            found = args[index](first, last, values)
+            if op == "coalesce" and found != (None, None):
+                return found
+            if op == "case" and not _point(found):
+                return None
+            if op == "case" and found == (True, True):
+                return args[index + 1](first, last, values)
+        return args[-1](first, last, values)
+
+    return bounds
+
+
+def _widener(expr: Expr, apply: Callable[..., Any]) -> Callable[..., Range | None]:
+    """The node's bounds where some argument's are wider than a point."""
+    op = "<>" if expr.op == "distinct" else expr.value
+    key = key_for((expr if expr.op == "call" else expr.args[0]).type, "<")
+    members = sorted(map(key, expr.value)) if expr.op == "in" else []
+
+    def corners(*ranges: Range) -> Range | None:
+        if any(not _point(each) and index not in expr.value.monotone for index, each in enumerate(ranges)):
+            return None
+        results = [apply(*corner) for corner in product(*[each[: 2 - _point(each)] for each in ranges])]
+        return None if None in results else (min(results, key=key), max(results, key=key))
+
+    def comparison(a: Range, b: Range) -> Range | None:
+        if (None, None) in (a, b):
+            return True, True
+        (a_low, a_high), (b_low, b_high) = map(key, a), map(key, b)
+        if op in ("=", "<>"):
+            return (op == "<>",) * 2 if a_high < b_low or b_high < a_low else None
+        answer = COMPARISONS[op](a_low, b_high)
+        return (answer, answer) if answer == COMPARISONS[op](a_high, b_low) else None
+
+    def membership(a: Range) -> Range | None:
+        index = bisect_left(members, key(a[0]))
+        return (False, False) if index == len(members) or members[index] > key(a[1]) else None
+
+    if expr.op == "call":
+        widen: Callable[..., Range | None] = expr.value.bounds or corners
+        return widen
+    rules: dict[str, Callable[..., Range | None]] = {"compare": comparison, "distinct": comparison, "in": membership}
+    return rules.get(expr.op, lambda *_: (False, False) if (expr.op, op) == ("is", None) else None)

@@ -1,0 +1,1 @@
+"""SQL text to an untyped tree. Only this package knows sqlglot."""
