@@ -3,6 +3,7 @@
 import logging
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -10,8 +11,9 @@ from rowsieve import sql
 from rowsieve.core.members import NOWHERE, Slots
 from rowsieve.core.plan import Rule, SourcePlan, ViewPlan
 from rowsieve.core.records import Decoder, Layout, Schemas
+from rowsieve.core.spec import Sql
 from rowsieve.errors import BadRecord
-from rowsieve.sql.types import Access, Context, Row, SqlType
+from rowsieve.sql.types import Access, Column, Context, Row, SqlType, Table
 
 log = logging.getLogger(__name__)
 
@@ -54,9 +56,7 @@ class Binding:
     def _stand_in(self, name: str, as_type: SqlType) -> Access:
         """A column that this older schema lacks: its backfill, else its default, else NULL."""
         if backfill := self._backfills.get(name):
-            scope = sql.Scope(self.layout.table, self.plan.dialect, backfill.place)
-            compute = sql.compile_value(sql.check_value(backfill.text, scope, as_type), self.layout.access)
-            return Access(name, compute=lambda row: compute(row, None))
+            return Access(name, compute=self._backfill(name, as_type, backfill))
         column = self.plan.description.table.columns[name]
         if column.has_default or column.optional:
             return Access(name, compute=lambda _: column.default)
@@ -68,6 +68,29 @@ class Binding:
             )
 
         return Access(name, compute=refuse)
+
+    def _backfill(self, name: str, as_type: SqlType, backfill: Sql) -> Callable[[Row], Any]:
+        layout, plan = self.layout, self.plan
+        columns = dict(layout.table.columns)
+        named = sql.column_names(backfill.text, plan.dialect, backfill.place)
+        # With no schema, nothing describes a column that is gone. It is taken to be like the one that replaced it.
+        gone = [] if layout.has_schema else [old for old in named if not sql.find_column(layout.table, old)]
+        columns |= {old: Column(old, as_type) for old in gone}
+
+        def access(column: str, kind: SqlType) -> Access:
+            if column in gone:
+                return replace(layout.access(name, kind), field=column)
+            return layout.access(column, kind)
+
+        scope = sql.Scope(Table(plan.topic, columns), plan.dialect, backfill.place)
+        compute = sql.compile_value(sql.check_value(backfill.text, scope, as_type), access)
+
+        def value(row: Row) -> Any:
+            if missing := [old for old in gone if old not in row]:
+                raise BadRecord(f"it has neither the column {name} nor {missing[0]}. Correct {backfill.place}.")
+            return compute(row, None)
+
+        return value
 
     @cached_property
     def select(self) -> Select:

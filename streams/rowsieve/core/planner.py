@@ -114,32 +114,31 @@ class _Planner:
         return Rule(expr, tuple(links))
 
     def _view(self, view: ViewSpec, index: int) -> ViewPlan:
-        def check(part: Sql | FieldFilter) -> Expr:
-            return self._check(part, view.source, view.dialect)
+        def check(part: Sql | FieldFilter | None) -> Expr | None:
+            expr = self._check(part, view.source, view.dialect) if part else sql.TRUE
+            return None if expr is sql.TRUE else expr  # this very node stands for text that is blank, or all comment
 
         def rule(expr: Expr | None) -> Rule | None:
             return None if expr is None else self._rule(expr, view.source)
 
-        where, snapshot_where, delete_when = (
-            part if part and part.text.strip() else None for part in (view.where, view.snapshot_where, view.delete_when)
-        )
-        own = [check(part) for part in (where, *view.filters) if part]
+        own = [expr for part in (view.where, *view.filters) if (expr := check(part)) is not None]
         applies = bool(self.shared) and not self._lacking(view.source)
         keep = [self._check(part, view.source, self.spec.dialect) for part in self.shared if applies]
-        mark = check(delete_when) if delete_when else None
+        mark = check(view.delete_when)
         if mark is not None and view.soft_deletes == "remove":
             keep, mark = [*keep, sql.is_not_true(mark)], None
-        gate = check(snapshot_where) if snapshot_where else None
-        if snapshot_where and not self.descriptions[view.source].has_ops:
+        gate = check(view.snapshot_where)
+        if view.snapshot_where and not self.descriptions[view.source].has_ops:
             self._refuse(
-                snapshot_where.place,
+                view.snapshot_where.place,
                 f"the flattened records of {view.source} do not say which come from a snapshot. "
                 "Add `op` to the flattening transform's `add.fields`, or remove `snapshot_where`.",
             )
         references = tuple(found for item in view.referenced_by if (found := self._reference(view, item)))
         if not view.referenced_by:
             keep, own = keep + own, []
-        exprs = [sql.all_of(keep) if keep else sql.TRUE, sql.all_of(own) if own else None, mark, gate]
+        kept, wanted = sql.all_of(keep) if keep else sql.TRUE, sql.all_of(own) if own else None
+        exprs = [kept, wanted, mark, gate]
         prints = ["" if expr is None else sql.fingerprint(expr) for expr in exprs]
         backfills = self.spec.sources[view.source].backfill
         read = {name.lower() for expr in exprs if expr is not None and backfills for name in sql.columns_of(expr)}
@@ -149,8 +148,8 @@ class _Planner:
         return ViewPlan(
             view,
             index,
-            self._rule(exprs[0] or sql.TRUE, view.source),
-            rule(exprs[1]),
+            self._rule(kept, view.source),
+            rule(wanted),
             references,
             rule(mark),
             rule(gate),

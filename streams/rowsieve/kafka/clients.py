@@ -39,7 +39,7 @@ class Clients:
     def admin(self) -> AdminClient:
         return self._make(AdminClient, {}, {"allow.auto.create.topics": False})
 
-    def producer(self, defaults: Mapping[str, Any] | None = None, **fixed: Any) -> Producer:
+    def producer(self, defaults: Mapping[str, Any] | None = None, /, **fixed: Any) -> Producer:
         ours = {"enable.idempotence": True, "allow.auto.create.topics": False, "delivery.report.only.error": True}
         return self._make(Producer, {**_PRODUCER, "message.max.bytes": 10**9, **(defaults or {})}, ours | fixed)
 

@@ -1,6 +1,6 @@
 """librdkafka's embedded broker, for the demo. It has no topic settings or compaction, and only mimics transactions."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
 
 from confluent_kafka import Producer
@@ -8,7 +8,7 @@ from confluent_kafka.admin import NewTopic
 
 from rowsieve.config import Topology
 from rowsieve.core.ports import Message
-from rowsieve.kafka.cluster import Cluster, places_of
+from rowsieve.kafka.cluster import Cluster, Place, Topic, places_of
 from rowsieve.kafka.reading import Reading
 
 
@@ -33,6 +33,13 @@ class EmbeddedCluster(Cluster):
         super().__init__(topology)
         self._broker = broker
 
+    def topics(self, names: Iterable[str]) -> dict[str, Topic]:
+        known = self._admin.list_topics(timeout=10).topics
+        return {name: Topic(len(known[name].partitions), 1, "") for name in names if name in known}
+
+    def purge(self, offsets: Mapping[Place, int]) -> None:
+        """It drops old records by itself."""
+
     def configs(self, names: Iterable[str]) -> dict[str, dict[str, str]]:
         return {name: {} for name in names}
 
@@ -40,7 +47,7 @@ class EmbeddedCluster(Cluster):
         for topic in topics:
             self._broker.create(topic.topic)
 
-    def ends(self, topic: str) -> dict[tuple[str, int], tuple[int, int]]:
+    def ends(self, topic: str) -> dict[Place, tuple[int, int]]:
         return self.bounds(places_of({name: found.partitions for name, found in self.topics([topic]).items()}))
 
     def read(self, topic: str) -> list[Message]:

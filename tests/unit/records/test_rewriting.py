@@ -162,7 +162,7 @@ def test_a_flat_delete_keeps_the_added_fields_and_none_of_the_row():
     source = Source([dumps(row)])
     layout, blank = source.layout(dumps(row)), {"body": None, "note": None, "__secret": None}
     assert layout.deletion(dumps(row), KEY) == dumps(row | blank | {"__deleted": "true", "__op": "d"})
-    assert layout.with_op(dumps(row), "c") == dumps(row | {"__op": "c"})
+    assert layout.with_op(dumps(row), "c") == dumps(row)
     assert layout.deletion(dumps(NEW), KEY) is None
 
 

@@ -90,7 +90,7 @@ def test_flat_json_is_read_and_spliced_as_the_standard_library_would():
         value = respell(rng, row)
         layout, op, found, _, _ = source.decode(value)
         assert (op, found["text"]) == (row.get("__op") or "u", row["text"])
-        assert json.loads(layout.with_op(value, "c")) == (row | {"__op": "c"} if "__op" in row else row)
+        assert json.loads(layout.with_op(value, "c")) == row
 
 
 def random_type(rng, depth=0):

@@ -8,7 +8,7 @@ from rowsieve.core.records import documents
 from rowsieve.core.records.avro_reader import Pick, Reader, compile_reader
 from rowsieve.core.records.avro_schema import MISMATCH, AvroType, field_types, standalone, without_null
 from rowsieve.core.records.bounded import Bounded
-from rowsieve.core.records.envelope import DELETED, OP, POSITION_FIELDS, Form, position, rowless_op
+from rowsieve.core.records.envelope import DELETED, POSITION_FIELDS, Form, position, rowless_op
 from rowsieve.core.records.flat import FLAT_FIELDS, change_reader
 from rowsieve.core.records.keys import key_type, without_source_types
 from rowsieve.core.records.layout import Decoded, Layout, Patch, Read, Setting
@@ -105,7 +105,7 @@ class AvroLayout(Layout):
 
     def with_op(self, value: bytes, op: str) -> bytes:
         if not self._splices:
-            return value if self.flat and OP not in self._fields else super().with_op(value, op)
+            return super().with_op(value, op)
         middle, _, at = self._offsets(value)
         if middle == FRAME + 1 and value[at - 1] == ord(op):
             return value

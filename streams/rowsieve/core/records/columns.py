@@ -76,10 +76,11 @@ class LearntColumns:
 
     def __init__(self, table: Table, conventions: Conventions, lacking: Collection[str] = ()) -> None:
         self._conventions = conventions
+        self._described = table
         self.table = Table(table.topic, {name: item for name, item in table.columns.items() if name not in lacking})
 
     def access(self, name: str, as_type: SqlType) -> Access:
-        column, conventions = self.table.columns.get(name), self._conventions
+        column, conventions = self._described.columns.get(name), self._conventions
         declared = column is not None and not column.inferred
         problem = (
             f"column {name} holds a value that cannot be read as {type_name(as_type)}. "

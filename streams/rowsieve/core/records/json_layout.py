@@ -24,7 +24,6 @@ from rowsieve.sql.types import Row
 _BEFORE, _AFTER, _SOURCE, _OP = b'{"before":', b',"after":', b',"source":', b',"op":"'
 _ENDING = rb',"op":"[a-z]"(?:,"ts_[mun]s":(?:[0-9]+|null)|,"transaction":null)*+\}'
 _LONE_VALUE = [re.compile(rb'(-?[1-9][0-9]*|"[ !#-\[\]-~]*")' + closing).fullmatch for closing in (rb"\}", rb"\}\}")]
-_FLAT_OP = b',"__op":"'
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -81,18 +80,6 @@ class JsonLayout(Layout):
                 return value if value[at] == ord(op) else b"%b%b%b" % (value[:at], op.encode(), value[at + 1 :])
             if end := _image_end(value, start, _AFTER):
                 return b"".join((self._opening, b"null", value[end:at], op.encode(), value[at + 1 :]))
-        elif self.flat:
-            if value.find(b"__op", len(self.prefix)) < 0:
-                return value
-            at = value.rfind(_FLAT_OP) + len(_FLAT_OP)
-            last_brace = len(value) - 1 - len(self._tail)
-            if (
-                self._compact
-                and at > len(_FLAT_OP)
-                and value[at + 1] == ord('"')
-                and value.find(b"}", at) == last_brace
-            ):
-                return value if value[at] == ord(op) else b"%b%b%b" % (value[:at], op.encode(), value[at + 1 :])
         return super().with_op(value, op)
 
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:

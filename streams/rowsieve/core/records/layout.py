@@ -121,9 +121,14 @@ class Layout(ABC):
         return self._gaps(self.image(value))
 
     def with_op(self, value: bytes, op: str) -> bytes:
-        """Set the operation, and drop all that tells of the old row. Returns `value` itself if that changes nothing."""
+        """Set the operation, and drop all that tells of the old row. Returns `value` itself if that changes nothing.
+
+        A flat record stays as it is: its `__op` is a column of the row that sinks store.
+        """
+        if self.flat:
+            return value
         payload = self._load(value)
-        wanted = {OP: op} if self.flat else {"op": op, "before": None, "updateDescription": None}
+        wanted = {"op": op, "before": None, "updateDescription": None}
         changes = {name: wire for name, wire in wanted.items() if payload.get(name, wire) != wire}
         return self._rewrite(value, changes) if changes else value
 
