@@ -19,7 +19,6 @@ from rowsieve.core.spec import SourceSpec, Spec, Sql, ViewSpec
 from rowsieve.errors import RowsieveError
 from rowsieve.kafka.app import serve
 from rowsieve.kafka.embedded import EmbeddedBroker, EmbeddedCluster
-from rowsieve.kafka.receipts import receipts
 from rowsieve.kafka.worker import Options, Worker
 
 Row = dict[str, Any]
@@ -80,6 +79,7 @@ def run(_: argparse.Namespace) -> int:
             folded = _tell_story(database, cluster, running)
         finally:
             worker.stop()
+            cluster.reading.close()
     expected = database.select(CONDITION)
     print()
     rows = [[_show(folded.get(key)), _show(expected.get(key))] for key in sorted(folded | expected)]
@@ -106,7 +106,7 @@ def _tell_story(database: _Database, cluster: EmbeddedCluster, running: Future[N
 
 def _await_commit(cluster: EmbeddedCluster, running: Future[None]) -> None:
     ends, deadline = {place: end for place, (_, end) in cluster.ends(SOURCE).items() if end}, time.monotonic() + 60
-    while {place: offset for place, (offset, _) in receipts(cluster, list(ends)).items()} != ends:
+    while cluster.offsets_reached(list(ends)) != ends:
         if running.done():
             running.result()
         if time.monotonic() > deadline:

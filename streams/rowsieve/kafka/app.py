@@ -29,7 +29,8 @@ from rowsieve.kafka.metrics import Metrics
 from rowsieve.kafka.owned import now_us
 from rowsieve.kafka.worker import Worker
 
-log = logging.getLogger(__name__)
+log = logging.getLogger("rowsieve.kafka")
+logging.getLogger(__name__).setLevel(logging.WARNING)  # Faust's services log each start and stop under this name
 
 _DRAIN_S = 60
 _PORTS_TRIED = 100

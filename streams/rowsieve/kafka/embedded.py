@@ -1,7 +1,6 @@
 """librdkafka's embedded broker, for the demo. It has no topic settings or compaction, and only mimics transactions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import closing
 
 from confluent_kafka import Producer
 from confluent_kafka.admin import NewTopic
@@ -10,6 +9,7 @@ from rowsieve.config import Topology
 from rowsieve.core.ports import Message
 from rowsieve.kafka.cluster import Cluster, Place, Topic, places_of
 from rowsieve.kafka.reading import Reading
+from rowsieve.kafka.status import last_progress
 
 
 class EmbeddedBroker:
@@ -32,6 +32,7 @@ class EmbeddedCluster(Cluster):
     def __init__(self, topology: Topology, broker: EmbeddedBroker) -> None:
         super().__init__(topology)
         self._broker = broker
+        self.reading = Reading(self)
 
     def topics(self, names: Iterable[str]) -> dict[str, Topic]:
         known = self._admin.list_topics(timeout=10).topics
@@ -51,5 +52,8 @@ class EmbeddedCluster(Cluster):
         return self.bounds(places_of({name: found.partitions for name, found in self.topics([topic]).items()}))
 
     def read(self, topic: str) -> list[Message]:
-        with closing(Reading(self)) as reading:
-            return [message for batch in reading.read_all(self.ends(topic)) for message in batch]
+        return [message for batch in self.reading.read_all(self.ends(topic)) for message in batch]
+
+    def offsets_reached(self, places: list[Place]) -> dict[Place, int]:
+        """From the state topic, since this broker forgets the offsets that a transaction commits."""
+        return {place: progress.offset for place, progress in last_progress(self, self.reading, places).items()}
