@@ -167,6 +167,25 @@ class Cluster:
 
         return self._ask("describe the consumer group", ask)
 
+    def write(self, topic: str, key: str | None, value: bytes | None, partitions: int = 1) -> list[int]:
+        """Write a record to each of a topic's first partitions, outside any transaction, and return their offsets."""
+        offsets, errors = [-1] * partitions, []
+
+        def delivered(error: KafkaError | None, record: Any) -> None:
+            if error:
+                errors.append(error.str())
+            else:
+                offsets[record.partition()] = record.offset()
+
+        producer = self.clients.producer({"linger.ms": 0}, **{"delivery.report.only.error": False})
+        self._ask(f"write to {topic}", lambda: producer.list_topics(topic, _REQUEST_S))  # or it idles before it starts
+        for number in range(partitions):
+            producer.produce(topic, value, key, number, on_delivery=delivered)
+        if producer.flush(_FIRST_CONTACT_S) or errors:
+            cause = errors[0] if errors else "no answer"
+            raise Unavailable(f"cannot write to {topic}: {cause}. Check Kafka, and this user's ACLs.")
+        return offsets
+
     def purge(self, offsets: Mapping[Place, int]) -> None:
         """Ask the brokers to drop the records before these offsets. Failing only costs disk."""
         if offsets:

@@ -9,12 +9,9 @@ import json
 import time
 from typing import Any
 
-from confluent_kafka import KafkaError
-
 from rowsieve.core import ledger
 from rowsieve.core.planner import digest
 from rowsieve.core.spec import Spec
-from rowsieve.errors import Unavailable
 from rowsieve.kafka.cluster import Cluster
 from rowsieve.kafka.reading import Reading
 
@@ -97,9 +94,4 @@ class Control:
         return ledger.decode(kind, value, self._topic) if value else None
 
     def _put(self, key: str, note: ledger.Versioned | None) -> None:
-        errors: list[KafkaError] = []
-        producer = self._cluster.clients.producer(on_delivery=lambda error, _: errors.append(error))
-        producer.produce(self._topic, ledger.encode(note) if note else None, key, 0)
-        if producer.flush(15) or any(errors):
-            cause = errors[0].str() if errors else "no answer"
-            raise Unavailable(f"cannot write to {self._topic}: {cause}. Check Kafka, and this user's ACLs.")
+        self._cluster.write(self._topic, key, ledger.encode(note) if note else None)
