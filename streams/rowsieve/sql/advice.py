@@ -1,4 +1,4 @@
-"""What else can be read from a checked condition: its clauses, its index terms, and signs that it is not what was meant."""
+"""What else a checked condition tells: its clauses, its index terms, and signs that it is not what was meant."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -148,7 +148,7 @@ _LOOSENINGS: tuple[tuple[str, Callable[[str], str], bool], ...] = (
 
 @deep
 def loosened(expr: Expr) -> list[tuple[str, Expr]]:
-    """Variants that compare text more loosely, each with the advice to give if it keeps rows. The mildest come first."""
+    """Variants that compare text more loosely, mildest first, each with the advice to give if it keeps rows."""
     variants = [(advice, rewrite(expr, _loosener(tidy, both))) for advice, tidy, both in _LOOSENINGS]
     return [(advice, variant) for advice, variant in variants if variant is not expr]
 

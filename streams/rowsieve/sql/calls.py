@@ -3,7 +3,6 @@
 import difflib
 from collections.abc import Sequence
 from dataclasses import replace
-from decimal import Decimal
 from functools import partial
 from typing import Any
 
@@ -12,18 +11,15 @@ from rowsieve.sql.diagnostics import Refusal, brief
 from rowsieve.sql.functions.table import DIALECTS, PSEUDO_TYPES, TABLE, Entry, param_type
 from rowsieve.sql.predicates import Predicates
 from rowsieve.sql.tree import Expr, Function, const
-from rowsieve.sql.types import TEXT, Interval, Json, Kind, SqlType, array_of
+from rowsieve.sql.types import TEXT, Json, Kind, SqlType, array_of
 from rowsieve.sql.values.order import key_for
 
 _AGGREGATES = {"count", "sum", "avg", "min", "max", "array_agg", "string_agg", "bool_and", "bool_or", "group_concat"}
 _VOLATILE = {"random", "rand", "newid", "uuid", "gen_random_uuid", "uuid_string", "nextval", "current_user", "user"}
 _SAMPLES: dict[Kind, Any] = {
     **dict.fromkeys((Kind.TEXT, Kind.CHAR), ""),
-    Kind.NUMERIC: Decimal(1),
-    Kind.INTERVAL: Interval(0, 1, 0),
     Kind.JSON: Json(None),
     Kind.BYTES: b"",
-    Kind.ARRAY: [],
 }
 
 
@@ -109,17 +105,16 @@ class Calls(Predicates):
                 meaning, name=meaning.name + " ranked" * ranked, impl=impl, sql=None if ranked else meaning.sql
             )
         result = unsized(types.get(entry.result) or param_type(entry.result))
-        if entry.probe and sum(arg.op != "const" for arg in args) == 1:
+        if entry.probe:
             self._probe(meaning if entry.probe is True else replace(meaning, impl=entry.probe), args, result)
         return self.apply(meaning, args, result)
 
     def _probe(self, function: Function, args: Sequence[Expr], result: SqlType) -> None:
-        """Tries the literal arguments on a sample subject: the first argument, or the second after a unit."""
-        subject = next(index for index, arg in enumerate(args) if arg.op != "const")
-        if subject == 0 or (subject == 1 and args[1].kind not in (Kind.TEXT, Kind.INTEGER)):
-            sample = const(_SAMPLES.get(args[subject].kind, 1), args[subject].type)
-            try:
-                self.apply(function, [*args[:subject], sample, *args[subject + 1 :]], result)
-            except Refusal as refusal:
-                literal = next((arg for arg in args if arg.op == "const"), args[0])
-                raise Refusal(refusal.reason.removeprefix("this has no value: "), literal.span) from None
+        """Tries literal arguments on a sample in place of the first argument."""
+        subject, *rest = args
+        if subject.op == "const" or not rest or any(arg.op != "const" for arg in rest):
+            return
+        try:
+            self.apply(function, [const(_SAMPLES.get(subject.kind, 1), subject.type), *rest], result)
+        except Refusal as refusal:
+            raise Refusal(refusal.reason.removeprefix("this has no value: "), rest[0].span) from None

@@ -162,9 +162,9 @@ class Conversions:
         related = any(kinds <= set(family) for family in (NUMBERS, INSTANTS, (K.ENUM, *TEXTS)))
         if not (related or target.kind in TEXTS or self.cost(expr, target) is not None):
             raise self.mismatch(f"{describe(expr)} is no value for a column of {type_name(target)}", "cast it", expr)
-        if expr.op == "const" and isinstance(expr.value, str) and target.kind in TEXTS:
-            if len(expr.value.rstrip(" ")) > (target.precision or len(expr.value)):
-                raise Refusal(f"the text is too long for {type_name(target)}; shorten it")
+        text = expr.value.rstrip(" ") if expr.op == "const" and isinstance(expr.value, str) else ""
+        if target.kind in TEXTS and len(text) > (target.precision or len(text)):
+            raise Refusal(f"the text is too long for {type_name(target)}; shorten it")
         return self.cast(expr, target)
 
     def output(self, expr: Expr) -> Expr:

@@ -2,17 +2,16 @@
 
 from decimal import Decimal
 
+from rowsieve.errors import EvaluationError
 from rowsieve.sql.checker import Checker
 from rowsieve.sql.diagnostics import Refusal, Span, brief
 from rowsieve.sql.functions.patterns import FULL_MATCH
-from rowsieve.sql.values.regex import compile_regex
 from rowsieve.sql.limits import MAX_LIST_ITEMS, deep
 from rowsieve.sql.scope import Scope, find_column, unknown_column
 from rowsieve.sql.tree import Expr, const, negation
 from rowsieve.sql.types import BOOLEAN, INTEGER, INTEGERS, NUMERIC, TEXT, UNKNOWN, Kind, SqlType
+from rowsieve.sql.values.regex import compile_regex
 from rowsieve.sql.values.text import reader
-
-from rowsieve.errors import EvaluationError
 
 _COMPARISONS = {"=": "=", "!=": "<>", "<>": "<>", ">": ">", ">=": ">=", "<": "<", "<=": "<="}
 _NULL_TESTS = ("is null", "not null", "is not null")

@@ -55,7 +55,7 @@ class Printer:
         return f"({self.value(expr)} <> {self.literal(False, expr.type)})"
 
     def identifier(self, name: str) -> str:
-        opener, closer = self.quotes
+        opener, closer = self.quotes[0], self.quotes[1]
         return opener + name.replace(closer, closer * 2) + closer
 
     def string(self, text: str) -> str:

@@ -99,7 +99,7 @@ def type_name(type_: SqlType) -> str:
     if type_.kind is Kind.ENUM:
         return "enum({})".format(",".join("'{}'".format(label.replace("'", "''")) for label in type_.labels))
     if type_.precision is None:
-        return type_.kind.value
+        return str(type_.kind.value)
     if type_.kind is Kind.NUMERIC and type_.scale is not None:
         return f"numeric({type_.precision},{type_.scale})"
     if type_.kind is Kind.NUMERIC:

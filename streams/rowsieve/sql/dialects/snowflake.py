@@ -29,8 +29,8 @@ def _get_path(document: Json, path: str) -> Json | None:
 def _add_months(rules: "Calls", value: Expr, months: Expr) -> Expr:
     """The last day of a month goes to the last day of the other."""
     value = dates.instant(rules, value)
-    by = "b * INTERVAL '1 month'"
-    sql = f"CASE WHEN extract(day FROM a::date + 1) = 1 THEN a + INTERVAL '1 day' + {by} - INTERVAL '1 day' ELSE a + {by} END"
+    day, by = "INTERVAL '1 day'", "b * INTERVAL '1 month'"
+    sql = f"CASE WHEN extract(day FROM a::date + 1) = 1 THEN a + {day} + {by} - {day} ELSE a + {by} END"
     return rules.convert(rules.sql(sql, value, months), value.type)
 
 

@@ -42,7 +42,7 @@ def _positions(key: Key, items: Items | None, wanted: Any) -> list[int] | None:
 
 
 def _position(key: Key, items: Items | None, wanted: Any, start: int | None = 1) -> int | None:
-    if start is None and items:
+    if start is None and items and (wanted is not None or None in items):
         raise EvaluationError("the first position to search cannot be NULL")
     return next((index for index in _positions(key, items, wanted) or () if index >= (start or 0)), None)
 

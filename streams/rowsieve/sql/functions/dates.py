@@ -143,7 +143,8 @@ def _extractor(unit: str, kind: Kind) -> Function | None:
 
 
 def unit_of(literal: Expr) -> str:
-    return cal.UNITS.get(literal.value.lower(), literal.value.lower())  # type: ignore[no-any-return]
+    name: str = literal.value.lower()
+    return cal.UNITS.get(name, name)
 
 
 def _extract(rules: "Calls", unit: Expr, value: Expr) -> Expr:
@@ -172,10 +173,28 @@ def _date_trunc(rules: "Calls", literal: Expr, value: Expr) -> Expr:
     return rules.apply(function, [value], value.type)
 
 
+@family.macro("date_trunc(unit, timestamptz, text) timestamptz")
+def _date_trunc_in_zone(rules: "Calls", unit: Expr, value: Expr, zone: Expr) -> Expr:
+    local = rules.sql("a AT TIME ZONE b", value, zone)
+    cut = _date_trunc(rules, unit, local)
+    if unit_of(unit) in _OF_TIME and not (local.op == "const" and not cal.finite(local.value or 0)):
+        # These keep the offset, which matters in a repeated hour.
+        return rules.sql("CASE WHEN isfinite(b) THEN a - (b - c) ELSE b::timestamptz END", value, local, cut)
+    return rules.sql("a AT TIME ZONE b", cut, zone)
+
+
+def _at_offset(sign: int, micros: int, offset: Interval) -> int:
+    if cal.finite(micros) and (offset.months or offset.days):
+        raise EvaluationError("a time zone's offset cannot hold months or days")
+    return cal.shift(micros, Interval(0, 0, sign * quotient(offset.micros, SECOND) * SECOND))
+
+
 def _date_bin(stride: Interval, micros: int, origin: int) -> int:
+    if not cal.finite(micros):
+        return micros
     if stride.months or cal.span(stride) <= 0 or not cal.finite(origin):
         raise EvaluationError("the stride must be positive and hold no months, and the origin must be finite")
-    return micros - (micros - origin) % cal.span(stride) if cal.finite(micros) else micros
+    return micros - (micros - origin) % cal.span(stride)
 
 
 def _make_date(year: int, month: int, day: int) -> int:
@@ -241,9 +260,8 @@ for _t in ("timestamptz", "timestamp", "date", "time", "interval"):
     if _t not in ("time", "interval"):
         family.define(f"isfinite({_t}) bool", cal.finite, monotone=(0,), steps=True)
     if _t.startswith("timestamp"):
-        family.define(f"date_bin(interval, {_t}, {_t}) {_t}", _date_bin, monotone=(1,), steps=True, probe=True)
+        family.define(f"date_bin(interval, {_t}, {_t}) {_t}", _date_bin, monotone=(1,), steps=True)
 family.same_as("isfinite(interval) bool", "a = a")
-family.same_as("date_trunc(unit, timestamptz, text) timestamptz", "date_trunc(a, b AT TIME ZONE c) AT TIME ZONE c")
 family.define("make_date(int, int, int) date", _make_date)
 family.define("make_time(int, int, double) time", _make_time)
 _PARTS = "int, int, int, int, int, double"
@@ -264,6 +282,10 @@ for _source, _target, _convert, _sql in (
         bounds=partial(_zone_bounds, _convert),
         probe=True,
     )
+    family.define(
+        f"at time zone({_source}, interval) {_target}",
+        partial(_at_offset, 1 if _source == "timestamptz" else -1),
+        sql=_sql,
+        monotone=(0,),
+    )
     family.same_as(f"timezone(text, {_source}) {_target}", "b AT TIME ZONE a")
-family.same_as("at time zone(timestamptz, interval) timestamp", "a::timestamp + b")
-family.same_as("at time zone(timestamp, interval) timestamptz", "a::timestamptz - b")

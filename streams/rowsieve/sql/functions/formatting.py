@@ -58,7 +58,8 @@ _FIELDS: dict[str, tuple[str, int, Callable[[int], Any]]] = {
     **{f"FF{n}": ("microsecond", n, partial(lambda n, t: t % SECOND // 10 ** (6 - n), n)) for n in range(1, 7)},
 }
 _SPELLINGS = [form for key in _FIELDS for form in (key, key.lower(), key.title())[: 2 + (key[:2] in "MO DA DY")]]
-_PIECE = rf'(?s)(FM|fm)?(?!IDDD|Y,Y)({"|".join(sorted(_SPELLINGS, key=len, reverse=True))})|"([^"\\]*)"|([^A-Za-z"\\]|T(?![HMZ])|Z)'
+_FIELD = "|".join(sorted(_SPELLINGS, key=len, reverse=True))
+_PIECE = rf'(?s)(FM|fm)?(?!IDDD|Y,Y)({_FIELD})|"([^"\\]*)"|([^A-Za-z"\\]|T(?![HMZ])|Z)'
 _READABLE = ("YYYY", "YY", "MM", "MONTH", "MON", "DD", "DDD", "HH24", "HH12", "HH", "AM", "PM", "MI", "SS", "MS", "US")
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from rowsieve.errors import EvaluationError
 from rowsieve.sql.functions.table import Family
+from rowsieve.sql.types import Kind
 from rowsieve.sql.values import numbers
 from rowsieve.sql.values.numbers import EXACT, NAN, ONE, ZERO, checked_float, rescale, scale_of
 
@@ -110,7 +111,7 @@ def _width_bucket(x: Any, low: Any, high: Any, count: int) -> int:
     if x < low if low < high else x > low:
         return 0
     if x >= high if low < high else x <= high:
-        return count + 1
+        return numbers.in_range(Kind.INTEGER)(count + 1)
     if isinstance(x, float):
         return int(count * (x - low) / (high - low) + 1)
     return math.floor((Fraction(x) - Fraction(low)) * count / (Fraction(high) - Fraction(low))) + 1

@@ -25,7 +25,7 @@ PSEUDO_TYPES = ("T", "T[]", "any", "out", "unit")
 
 Macro = Callable[..., Expr]
 Probe = bool | Callable[..., Any]
-"""Whether to call the function, or this stand-in, on a sample while checking, so that a bad pattern is refused early."""
+"""Whether to call the function, or this stand-in, on a sample while checking, to refuse a bad pattern early."""
 M = TypeVar("M", bound=Macro)
 
 

@@ -4,6 +4,7 @@ import math
 import struct
 from collections.abc import Callable
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
+from fractions import Fraction
 
 from rowsieve.errors import EvaluationError
 from rowsieve.sql.types import Kind
@@ -153,9 +154,8 @@ def float_text(value: float, real: bool = False) -> str:
     if not math.isfinite(value):
         return numeric_text(Decimal(value))
     digits = repr(value)
-    if real:
-        tries = (f"{value:.{count}g}" for count in range(1, 10))
-        digits = next(text for text in tries if abs(float(text)) < 3.4028235677e38 and _narrow(float(text)) == value)
+    if real or abs(value) > 2**53:
+        digits = next(text for count in range(1, 18) if _identifies(text := f"{value:.{count}g}", value, real))
     shortest = EXACT.normalize(Decimal(digits))
     exponent = shortest.adjusted()
     if -4 <= exponent < (6 if real else 15):
@@ -163,5 +163,11 @@ def float_text(value: float, real: bool = False) -> str:
     return f"{EXACT.scaleb(shortest, -exponent):f}e{exponent:+03d}"
 
 
-def _narrow(value: float) -> object:
-    return _FLOAT32.unpack(_FLOAT32.pack(value))[0]
+def _identifies(digits: str, value: float, real: bool) -> bool:
+    """Whether the digits are nearer to the value than to either of its neighbours."""
+    if not value:
+        return True
+    fraction, exponent = math.frexp(abs(value))
+    gap = Fraction(2) ** (max(exponent, -125) - 24 if real else exponent - 53)
+    error = abs(Fraction(digits)) - abs(Fraction(value))
+    return -gap / (4 if fraction == 0.5 else 2) < error < gap / 2
