@@ -20,6 +20,13 @@ def positive(text: str) -> int:
     return int(text)
 
 
+def sink(text: str) -> tuple[str, str]:
+    view, _, table = text.partition("=")
+    if not view or not table:
+        raise argparse.ArgumentTypeError(f"{text!r} does not name a view and a table. Write it like eu.orders=orders.")
+    return view, table
+
+
 class _Version(argparse.Action):
     def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
         from importlib.metadata import version
@@ -49,6 +56,9 @@ def parser() -> argparse.ArgumentParser:
         added.add_argument("--input", type=Path, required=required, metavar="FILE", help=text)
         added.add_argument("--schemas", type=Path, metavar="FILE", help="a JSON object from schema id to Avro schema")
 
+    def some_views(added: argparse.ArgumentParser) -> None:
+        added.add_argument("--view", action="append", default=[], help="only this view; may be repeated")
+
     run = command("run", "keep the views in step with their sources")
     run.add_argument("--until-caught-up", action="store_true", help="exit at the offsets that are the end now")
     run.add_argument("--workers", type=positive, default=1, metavar="N", help="supervise N worker processes")
@@ -69,10 +79,26 @@ def parser() -> argparse.ArgumentParser:
 
     preview = command("preview", "count and explain what the rules keep", as_json=True)
     from_file(preview)
+    some_views(preview)
+    extent = preview.add_mutually_exclusive_group()
+    extent.add_argument(
+        "--sample", type=positive, default=20_000, metavar="N", help="read each source's newest N records (20000)"
+    )
+    extent.add_argument("--all", action="store_true", help="read the sources whole")
+    extent.add_argument("--key", help="explain the row with this key, as in 42, or 7,EU for two columns")
+    preview.add_argument("--now", type=instant, metavar="TIME", help="fix the clock")
 
     command("status", "show each view's lag, members, owners and errors", as_json=True)
 
-    command("verify", "compute each view again from its source, and compare", as_json=True)
+    verify = command("verify", "compute each view again from its source, and compare", as_json=True)
+    some_views(verify)
+    verify.add_argument("--database", metavar="URL", help="compare with the tables in this PostgreSQL database instead")
+    verify.add_argument(
+        "--sink", type=sink, action="append", default=[], metavar="VIEW=TABLE", help="a sink's table in that database"
+    )
+    verify.add_argument(
+        "--timeout", type=positive, default=120, metavar="SECONDS", help="how long to wait for busy workers (120)"
+    )
 
     resync = command("resync", "ask the workers to send a view again")
     resync.add_argument("view", help="the view's topic")
@@ -84,5 +110,5 @@ def parser() -> argparse.ArgumentParser:
     resync.add_argument("--snapshot-complete", action="store_true", help="for --sweep: do without the end marker")
     resync.add_argument("--no-wait", action="store_true", help="exit once the request is posted")
 
-    command("pushdown", "print Debezium settings that make a snapshot read less", as_json=True)
+    from_file(command("pushdown", "print Debezium settings that make a snapshot read less", as_json=True))
     return top

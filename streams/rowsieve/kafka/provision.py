@@ -41,8 +41,7 @@ def provision(cluster: Cluster, plan: Plan, sources: dict[str, Topic]) -> dict[s
     wanted = _wanted(cluster, plan, sources, configs)
     existing = cluster.topics(wanted)
     configs |= cluster.configs(existing)
-    problems = [p for name, topic in existing.items() if (p := _misfit(name, wanted[name], topic, configs[name]))]
-    if problems:
+    if problems := _misfits(wanted, existing, configs):
         raise Problems(problems)
     missing = {name: topic for name, topic in wanted.items() if name not in existing}
     cluster.create(
@@ -53,6 +52,16 @@ def provision(cluster: Cluster, plan: Plan, sources: dict[str, Topic]) -> dict[s
     configs |= cluster.configs(missing)
     topics = {name: sources[name] for name in plan.sources} | existing | cluster.topics(missing)
     return {name: _info(topic, configs[name]) for name, topic in topics.items()}
+
+
+def misfits(cluster: Cluster, plan: Plan, sources: dict[str, Topic]) -> list[UsageError]:
+    """What `provision` would refuse. It creates nothing."""
+    try:
+        wanted = _wanted(cluster, plan, sources, cluster.configs(plan.sources))
+    except UsageError as problem:
+        return [problem]
+    existing = cluster.topics(wanted)
+    return _misfits(wanted, existing, cluster.configs(existing))
 
 
 def _wanted(
@@ -79,6 +88,12 @@ def _wanted(
                 "topic one partition."
             )
     return wanted
+
+
+def _misfits(
+    wanted: dict[str, _Wanted], existing: dict[str, Topic], configs: dict[str, dict[str, str]]
+) -> list[UsageError]:
+    return [p for name, topic in existing.items() if (p := _misfit(name, wanted[name], topic, configs[name]))]
 
 
 def _misfit(name: str, wanted: _Wanted, topic: Topic, config: dict[str, str]) -> UsageError | None:
