@@ -1,0 +1,12 @@
+"""The short version of `make chaos`. It restarts the stack's broker and Kafka Connect."""
+
+from tests.chaos.faults import KINDS
+from tests.chaos.run import run
+from tests.support.addresses import require
+
+
+def test_views_stay_exact_through_one_fault_of_each_kind(tmp_path):
+    require("kafka", "postgres", "connect")
+    figures = run(tmp_path, faults=KINDS, seed=1)
+    assert len(figures["faults"]) == KINDS
+    assert figures["view records checked"] > 0
