@@ -70,9 +70,8 @@ def run(_: argparse.Namespace) -> int:
     database = _Database(broker)
     spec = Spec("demo", {SOURCE: SourceSpec(SOURCE)}, (ViewSpec(SOURCE, VIEW, where=Sql(CONDITION, "the demo")),))
     with tempfile.TemporaryDirectory() as state_dir, ThreadPoolExecutor(1) as pool:
-        topology = Topology(
-            spec, {"bootstrap.servers": broker.address}, state_dir=Path(state_dir), web=Web(enabled=False)
-        )
+        kafka = {"bootstrap.servers": broker.address, "fetch.wait.max.ms": "5", "linger.ms": "0"}
+        topology = Topology(spec, kafka, state_dir=Path(state_dir), commit_interval_ms=10, web=Web(enabled=False))
         cluster, worker = EmbeddedCluster(topology, broker), Worker(EmbeddedCluster(topology, broker), Options())
         running = pool.submit(lambda: asyncio.run(serve(worker, signals=False)))
         try:
