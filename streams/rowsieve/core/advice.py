@@ -29,8 +29,8 @@ def warnings_for(
                     rows.append((reader.bind(decoded[0], quietly=True), decoded[2]))
         for view in source.views:
             doubts = [doubt for rule in view.rules for doubt in sql.lint(rule.expr, source.description.table)]
-            found += [f"{view.spec.place}: {doubt}" for doubt in dict.fromkeys([*doubts, *_near_misses(view, rows)])]
-    return found
+            found += doubts + [f"{view.spec.place}: {miss}" for miss in _near_misses(view, rows)]
+    return list(dict.fromkeys(found))
 
 
 def _near_misses(view: ViewPlan, rows: list[tuple[Binding, Row]]) -> list[str]:

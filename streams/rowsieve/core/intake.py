@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rowsieve.core import truncate
 from rowsieve.core.binding import Binding
 from rowsieve.core.changes import Changes, Decoded
+from rowsieve.core.members import NOWHERE, Slots
 from rowsieve.core.partition import Change, Hold, Partition
 from rowsieve.core.ports import Message
 from rowsieve.core.records import Layout
@@ -20,6 +21,7 @@ class Intake:
         self._toast = toast
         self._changes = Changes(part)
         self._gated = any(view.gate for view in part.plan.views)
+        self._forwarding: dict[Slots, list[str]] = {}
         self.backlog: list[Message] = []
 
     def run(self) -> bool:
@@ -43,10 +45,11 @@ class Intake:
         return handled > 0
 
     def _handle(self, messages: Iterator[Message]) -> None:
-        """The hot loop. It does the common case itself: a whole row, judged by the row alone, with no row state."""
-        part = self._part
-        decode, shorten, move = part.reader.decode, self._changes.keys.shorten, self._settler.mover.move
-        members, held, unsure = part.members.entries, part.members.held, part.unsure
+        """The hot loop. A whole row that needs no row state is judged here, and the two commonest outcomes end here."""
+        part, mover = self._part, self._settler.mover
+        decode, shorten, write = part.reader.decode, self._changes.keys.shorten, part.writes.append
+        members, groups, mask, shift = part.members.entries, part.members.groups, part.members.mask, part.members.shift
+        forwarding, roomy, number, unsure = self._forwarding, mover.roomy, part.number, part.unsure
         floor, gated = truncate.floor(part), self._gated
         plain = not (part.plan.keeps_rows or part.plan.built_key)
         bound: Layout | None = None
@@ -57,27 +60,40 @@ class Intake:
                     self._handle_other(message, None)
                     continue
                 layout, op, row, position, gaps = decoded = decode(value)
-                if row is not None and plain and not gaps and position > floor and not (gated and op == "r"):
-                    if layout is not bound:
-                        binding = self._bind(layout, message)
-                        select, bound = binding.select, None if binding.absent else layout
-                    try:
-                        wanted = select(row)
-                    except BadRecord:
-                        pass  # it may concern only some of the views
-                    else:
-                        key = message.key()
-                        short = shorten(key)
-                        if key and (wanted or unsure or short in members):
-                            timestamp, headers = message.timestamp()[1], message.headers()
-                            change = Change(key, short, value, layout, op, position, timestamp, headers)
-                            move(change, held(short), wanted)
-                        continue
                 if op == "t":
                     truncate.observe(part, layout, value, position, message.offset())
                     return
-                if op:
+                if row is None or gaps or not plain or position <= floor or (gated and op == "r"):
+                    if op:
+                        self._handle_other(message, decoded)
+                    continue
+                if layout is not bound:
+                    binding = self._bind(layout, message)
+                    select, bound = binding.select, None if binding.absent else layout
+                try:
+                    wanted = select(row)
+                except BadRecord:  # it may concern only some of the views
                     self._handle_other(message, decoded)
+                    continue
+                key: bytes = message.key()  # type: ignore[assignment]  # `shorten` refuses None
+                short = shorten(key)
+                entry = members.get(short)
+                if entry is None:
+                    if not (wanted or unsure):
+                        continue  # it stays out
+                    held = NOWHERE
+                else:
+                    held = groups[entry & mask]
+                timestamp, headers = message.timestamp()[1], message.headers()
+                if entry is not None and op == "u" and held == wanted and len(key) + len(value) < roomy:
+                    if (topics := forwarding.get(held)) is None:
+                        topics = forwarding[held] = mover.untouched(held)
+                    if topics:  # it stays in
+                        members[short] = position << shift | entry & mask
+                        for topic in topics:
+                            write((topic, value, key, number, timestamp, headers))
+                        continue
+                mover.move(Change(key, short, value, layout, op, position, timestamp, headers), held, wanted)
             except BadRecord as fault:
                 record = message.key(), message.value(), message.headers()
                 part.reject(fault, part.plan.views, message.offset(), record)

@@ -18,12 +18,12 @@ class Members:
         self.shift = min(slots, 32)
         self.groups: list[Slots] = []
         self.sizes: list[int] = []
-        self._mask = (1 << self.shift) - 1
+        self.mask = (1 << self.shift) - 1
         self._numbers: dict[Slots, int] = {}
 
     def held(self, key: bytes) -> Slots:
         entry = self.entries.get(key)
-        return NOWHERE if entry is None else self.groups[entry & self._mask]
+        return NOWHERE if entry is None else self.groups[entry & self.mask]
 
     def position(self, key: bytes) -> int:
         return self.entries[key] >> self.shift
@@ -31,7 +31,7 @@ class Members:
     def set(self, key: bytes, slots: Slots, position: int) -> None:
         entry = self.entries.get(key)
         if entry is not None:
-            self.sizes[entry & self._mask] -= 1
+            self.sizes[entry & self.mask] -= 1
         if slots:
             number = self._numbers.get(slots)
             if number is None:

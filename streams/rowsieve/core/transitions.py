@@ -36,6 +36,14 @@ class Mover:
             (view, view.topic, view.spec.output == "flat", part.host.topic(view.topic).max_bytes - _RECORD_OVERHEAD)
             for view in part.plan.views
         ]
+        self.roomy = min((limit for *_, limit in self._views), default=0) - _HEADER_ALLOWANCE
+        """A key and a value that are shorter than this together fit every view."""
+
+    def untouched(self, slots: Slots) -> list[str]:
+        """The topics of these views if an update that stays in them is simply forwarded to each, else none."""
+        views = [self._views[index][0] for index in slots if index >= 0]
+        simple = not self._part.unsure and all(view.spec.output == "same" for view in views)
+        return [view.topic for view in views] if simple and not self._part.plan.description.flat else []
 
     def move(
         self,
@@ -61,6 +69,7 @@ class Mover:
                 headers = [header for header in headers or () if header[0] not in _KEY_CHANGE]
                 break
         writes: list[Write] = []
+        entered = []
 
         for index in wanted:
             if index < 0 or index in frozen:
@@ -68,7 +77,8 @@ class Mover:
             view, topic, flat, limit = self._views[index]
             value, extra = change.value, headers
             if index not in held:
-                value = layout.with_op(value, op if op == "r" or index in unsure else "c")
+                value = layout.without_before(value) if op != "u" or index in unsure else layout.with_op(value, "c")
+                entered.append(index)
             elif change.live and op != "c" and not (shown and topic in shown):
                 pass
             elif change.live or index in resend or (~index in held) != (~index in wanted) or topic in (shown or ()):
@@ -79,11 +89,11 @@ class Mover:
                 value = layout.flatten(value, topic, ~index in wanted if view.mark else None)
                 if change.position:
                     extra = [*(h for h in headers or () if h[0] != POSITION), (POSITION, b"%d" % change.position)]
-            if len(value) + len(key) + _HEADER_ALLOWANCE > limit:
+            if len(value) + len(key) > self.roomy:
                 _check_size(view, len(value) + len(key), extra, limit)
             writes.append((topic, value, key, number, timestamp, extra))
 
-        if held != wanted or unsure:
+        if unsure or not held <= wanted:
             left = [index for index in (held | unsure) - wanted if index >= 0 and index not in frozen]
             for index in left:
                 view, topic, flat, limit = self._views[index]
@@ -93,9 +103,9 @@ class Mover:
                 writes.append((topic, None, key, number, timestamp, headers))
             for index in left:
                 part.tally.move_outs[index] += 1
-            for index in wanted - held:
-                part.tally.move_ins[index] += 1
 
+        for index in entered:
+            part.tally.move_ins[index] += 1
         part.writes += writes
         if part.remembers:
             part.members.set(change.short, wanted, change.position)
@@ -105,7 +115,8 @@ class Mover:
         fresh = held and change.live and not change.borrowed
         fresh = fresh and not 0 < change.position < self._part.members.position(change.short)
         deletion = change.layout.deletion(change.value, change.key, old, fresh)
-        if deletion and len(deletion) + len(change.key) + _header_bytes(change.headers) > limit:
+        size = len(deletion or b"") + len(change.key)
+        if size > self.roomy and size + _header_bytes(change.headers) > limit:
             return change.layout.deletion(change.value, change.key)
         return deletion
 

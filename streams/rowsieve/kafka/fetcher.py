@@ -17,7 +17,7 @@ from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 from rowsieve.kafka.owned import Owned
 from rowsieve.kafka.reading import BATCH, LOST_PLACE
 
-_LONGEST_BACKLOG = 2 * BATCH
+_LONGEST_BACKLOG = 10 * BATCH
 _GATHER_S = 0.01
 
 

@@ -9,7 +9,7 @@ from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 
-BATCH = 5000
+BATCH = 1000  # larger ones fall out of the processor's cache between the fetch and the write
 LOST_PLACE = {
     KafkaError._AUTO_OFFSET_RESET,
     KafkaError.OFFSET_OUT_OF_RANGE,

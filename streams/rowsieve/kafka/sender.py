@@ -3,6 +3,7 @@
 import time
 import uuid
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
@@ -53,14 +54,25 @@ class Sender:
         self.open = True
         produce: Callable[..., None] = self._producer.produce
         for topic, value, key, partition, timestamp, headers in writes:
-            while True:
-                try:
-                    produce(topic, value, key, partition, timestamp=max(timestamp, 0), headers=headers)
-                    break
-                except BufferError:  # every queued record is delivered or fails within its timeout
-                    self._producer.flush(0.02)
-                    self._check()
+            try:
+                produce(topic, value, key, partition, None, None, timestamp if timestamp > 0 else 0, headers)
+            except BufferError:
+                self._make_room(partial(produce, topic, value, key, partition, None, None, max(timestamp, 0), headers))
         self._producer.poll(0)
+
+    def _make_room(self, produce: Callable[[], None]) -> None:
+        """Wait for the queue to shrink. Each record in it is delivered, or fails, within its timeout."""
+        while True:
+            queued = self._producer.flush(0.02)
+            self._check()
+            try:
+                return produce()
+            except BufferError:
+                if not queued:
+                    raise RowsieveError(
+                        "a record is larger than the producer's whole queue. Raise `queue.buffering.max.kbytes` under "
+                        "`kafka`."
+                    ) from None
 
     def flush(self) -> None:
         while self._producer.flush(_CALL_S):

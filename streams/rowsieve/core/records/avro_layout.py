@@ -111,6 +111,9 @@ class AvroLayout(Layout):
             return value
         return b"".join((self.prefix, _NULL, value[middle : at - 1], op.encode(), value[at:]))
 
+    def without_before(self, value: bytes) -> bytes:
+        return value if self._splices and value[FRAME] == _NULL[0] else super().without_before(value)
+
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:
         if self.flat and DELETED not in self._fields:
             return None

@@ -36,6 +36,7 @@ class JsonLayout(Layout):
         self._head = head or (b'{"schema":%b,"payload":' % schema if schema else b"")
         self._tail = b"}" if schema else b""
         self._opening = head + _BEFORE
+        self._null_before = self._opening + b"null,"
         self._ending = re.compile(_ENDING + re.escape(self._tail)).fullmatch
         self._compact = bool(head or not schema)  # the payload ends the record
         self._splices = form is Form.ENVELOPE and self._compact
@@ -81,6 +82,9 @@ class JsonLayout(Layout):
             if end := _image_end(value, start, _AFTER):
                 return b"".join((self._opening, b"null", value[end:at], op.encode(), value[at + 1 :]))
         return super().with_op(value, op)
+
+    def without_before(self, value: bytes) -> bytes:
+        return value if self._splices and value.startswith(self._null_before) else super().without_before(value)
 
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:
         if (at := self._op_offset(value)) > 0 and (images := self._images(value)):

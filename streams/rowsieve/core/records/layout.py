@@ -132,6 +132,10 @@ class Layout(ABC):
         changes = {name: wire for name, wire in wanted.items() if payload.get(name, wire) != wire}
         return self._rewrite(value, changes) if changes else value
 
+    def without_before(self, value: bytes) -> bytes:
+        """`with_op` for a record that keeps its operation."""
+        return value if self.flat else self.with_op(value, self._load(value)["op"])
+
     def deletion(self, value: bytes, key: bytes, old: bytes | None = None, trust_before: bool = False) -> bytes | None:
         """A delete of `key`, modelled on any change. None for flat records that do not mark their deletes.
 
