@@ -133,10 +133,13 @@ class Source:
             if not self.count % 1000:
                 self._producer.poll(0)
 
-    def fill(self, changes):
-        self.send(changes)
+    def flush(self):
         if self._producer.flush(120):
             raise BenchError(f"Kafka did not take all the records for {self.topic}")
+
+    def fill(self, changes):
+        self.send(changes)
+        self.flush()
         return self
 
 

@@ -1,4 +1,7 @@
-"""The ceiling for any Python job: copy every record in transactions, and decode nothing. Takes the job as JSON."""
+"""The ceiling for any Python job: copy every record in transactions, and decode nothing.
+
+Its clients have the same settings as Rowsieve's. Takes the job as JSON.
+"""
 
 import json
 import signal
@@ -12,7 +15,7 @@ from confluent_kafka import Consumer, Producer
 def main(job):
     stopping = threading.Event()
     signal.signal(signal.SIGTERM, lambda *_: stopping.set())
-    common = {"bootstrap.servers": job["bootstrap"]}
+    common = {"bootstrap.servers": job["bootstrap"], "socket.nagle.disable": True}
     consumer = Consumer(
         common
         | {
@@ -20,11 +23,20 @@ def main(job):
             "auto.offset.reset": "earliest",
             "enable.auto.commit": False,
             "isolation.level": "read_committed",
+            "enable.auto.offset.store": False,
+            "fetch.wait.max.ms": 100,
             "fetch.queue.backoff.ms": 10,
+            "queued.max.messages.kbytes": 32 * 1024,
         }
     )
     producer = Producer(
-        common | {"transactional.id": job["name"], "compression.type": job["compression"], "linger.ms": job["linger"]}
+        common
+        | {
+            "transactional.id": job["name"],
+            "compression.type": job["compression"],
+            "linger.ms": job["linger"],
+            "delivery.report.only.error": True,
+        }
     )
     producer.init_transactions()
     consumer.subscribe([job["source"]])

@@ -71,6 +71,7 @@ def _drive(source, changes, rate, target, child, caught_up):
                 receive(0.002)
 
         receive_until(began + UNCOUNTED_SECONDS + COUNTED_SECONDS + 0.1)
+        source.flush()
         while not caught_up():
             child.watch()
             receive(0.002)

@@ -39,8 +39,8 @@ class Shop:
         self.items.send([(op, key, {"id": key, "customer_id": customer, "due_at": self.edge + int(days * DAY)})])
 
     def flush(self):
-        self.customers.fill(())
-        self.items.fill(())
+        self.customers.flush()
+        self.items.flush()
 
     def topology(self, rule, target):
         views = [{"from": self.items.topic, "to": target, "where": RULES[rule]}]

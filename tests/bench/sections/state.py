@@ -1,6 +1,6 @@
 """Memory and restore time as a view grows. One topic and one view for each kind of state grow through all sizes.
 
-The first size is a tiny one, whose memory and time are what a worker costs before it holds anything.
+The first size is a tiny one, whose memory and time show what a worker costs before it holds anything.
 """
 
 import contextlib
@@ -51,35 +51,35 @@ def _measure(cluster, scope, source, kind):
     return figures
 
 
-def _row(kind, size, figures, tiny):
-    net = {start: figures[f"{start}_seconds"] - tiny[f"{start}_seconds"] for start in ("cold", "checkpoint")}
-    grown = size > TINY
-    return [
-        f"`{kind}`",
-        f"{size:,}",
-        f"{(figures['own_bytes'] - tiny['own_bytes']) / (size - TINY):,.0f}" if grown else "",
-        f"{figures['peak_own_bytes'] / MIB:,.0f}",
-        *(f"{figures[f'{start}_seconds']:.1f}" + (f" ({net[start]:.1f})" if grown else "") for start in net),
-        f"{figures['partitions_lost']:.0f}",
-    ]
+def _rows(kind, sizes):
+    previous = TINY
+
+    def bytes_a_member(size, base):
+        growth = sizes[str(size)]["own_bytes"] - sizes[str(base)]["own_bytes"]
+        return f"{growth / (size - base):,.0f}" if size > base else ""
+
+    for size, figures in zip(map(int, sizes), sizes.values(), strict=True):
+        yield [
+            f"`{kind}`",
+            f"{size:,}",
+            bytes_a_member(size, TINY),
+            bytes_a_member(size, previous) if previous > TINY else "",
+            f"{figures['peak_own_bytes'] / MIB:,.0f}",
+            *(
+                f"{figures[f'{start}_seconds']:.1f} ({max(figures[f'{start}_logged_seconds']):.2f})"
+                for start in ("cold", "checkpoint")
+            ),
+            f"{figures['partitions_lost']:.0f}",
+        ]
+        previous = size
 
 
 def tables(stored):
     if kinds := stored.get("state"):
+        memory = ["Bytes a member", "Bytes an added member", "Peak own MiB"]
+        times = ["Cold start, s (restore)", "From a checkpoint, s (restore)"]
         yield "### Memory and restore time"
         yield results.table(
-            [
-                "State",
-                "Members",
-                "Bytes a member",
-                "Peak own MiB",
-                "Cold start, s (less start-up)",
-                "From a checkpoint, s (less start-up)",
-                "Partitions lost",
-            ],
-            (
-                _row(kind, int(size), figures, sizes[str(TINY)])
-                for kind, sizes in kinds.items()
-                for size, figures in sizes.items()
-            ),
+            ["State", "Members", *memory, *times, "Partitions lost"],
+            (row for kind, sizes in kinds.items() for row in _rows(kind, sizes)),
         )
