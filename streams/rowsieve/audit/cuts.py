@@ -14,11 +14,13 @@ from rowsieve.audit.inputs import Place, Spans
 from rowsieve.core import ledger, mail
 from rowsieve.core.ledger import Cut, Ledger, Progress
 from rowsieve.errors import Unavailable
+from rowsieve.kafka.cluster import places_of
+from rowsieve.kafka.receipts import receipts
 from rowsieve.kafka.requests import post
 
 log = logging.getLogger(__name__)
 
-_POLL_S, _ASK_AGAIN_S = 0.1, 10
+_POLL_S, _ASK_AGAIN_S, _CALM_S = 0.1, 10, 20
 _TRUNCATE_TRIES = 5
 
 
@@ -36,9 +38,10 @@ def take_cuts(inputs: ClusterInputs, sources: Collection[str], timeout: float) -
         places = {at: (name, at[1]) for name in sources for at in spans if at[0] == spec.state_topic(name)}
         cuts = _ask(inputs, places, spans, deadline) if inputs.cluster.members() else _at_rest(inputs, places, spans)
         tries += 1
-        if cuts and not (cuts.live and _truncate_under_way(cuts) and tries < _TRUNCATE_TRIES):
+        late = time.monotonic() > deadline
+        if cuts and (late or not cuts.live or not _premature(cuts, tries)):
             return cuts
-        if time.monotonic() > deadline:
+        if late:
             raise Unavailable(
                 f"the workers gave no consistent offsets within {timeout:g} s. They do so only after a restore or a "
                 "repair has ended: see `rowsieve status`, or raise --timeout."
@@ -46,11 +49,24 @@ def take_cuts(inputs: ClusterInputs, sources: Collection[str], timeout: float) -
         time.sleep(_POLL_S)
 
 
-def _truncate_under_way(cuts: Cuts) -> bool:
+def await_calm(inputs: ClusterInputs, sources: Collection[str]) -> None:
+    """Give running workers some time to move related rows: until each partition has been idle once."""
+    busy = places_of({name: inputs.partitions[name] for name in sources})
+    deadline = time.monotonic() + _CALM_S
+    while time.monotonic() < deadline and inputs.cluster.members():
+        busy = [place for place, (_, receipt) in receipts(inputs.cluster, busy).items() if receipt.busy]
+        if not busy:
+            return
+        time.sleep(_POLL_S)
+
+
+def _premature(cuts: Cuts, tries: int) -> bool:
+    """Whether a table that others read is still being loaded, or a truncate is on its way between partitions."""
     marks = defaultdict(set)
     for (source, _), cut in cuts.of.items():
         marks[source].add(cut.ledger.watermark and cut.ledger.watermark.position)
-    return any(len(positions) > 1 for positions in marks.values())
+    loading = not all(all(cut.ledger.links.values()) for cut in cuts.of.values())
+    return loading or (tries < _TRUNCATE_TRIES and any(len(positions) > 1 for positions in marks.values()))
 
 
 def _ask(inputs: ClusterInputs, places: Mapping[Place, Place], spans: Spans, deadline: float) -> Cuts | None:

@@ -21,6 +21,7 @@ from rowsieve.errors import BadRecord
 BAD_RECORD = "keys whose last source record is bad are unverifiable"
 _EXPIRED = "keys whose source history has expired are unverifiable"
 _RELATED = "a table that its rules read has lost history, so the keys that depend on it are unverifiable"
+_GUESS = "members that are older than a column which the rules read are unverifiable without a `backfill`"
 _AHEAD = "keys that changed again after the compared offsets are unverifiable"
 _TRUNCATE = "a truncate has not reached every partition yet, and the keys that it may remove are unverifiable"
 
@@ -82,6 +83,8 @@ class Doubts:
             seen = place not in self._partial or self._shelf.section("seen", source).get(key)
             if _plausible(view, reader, difference.actual, only_snapshot_rows=bool(seen)):
                 return _EXPIRED
+        if difference.kind == "extra" and _guessed(view, reader, difference.actual):
+            return _GUESS
         related = providers(self._inputs.plan, [view]) if self._partial and difference.kind != "stale" else set()
         return _RELATED if any(topic in related for topic, _ in self._partial) else None
 
@@ -91,6 +94,13 @@ class Doubts:
         if (data := section.get(row_id(key))) and (fault := _decode(data))[0] < offset:
             section.delete(row_id(key))
             self.bad.subtract(fault[1])
+
+
+def _guessed(view: ViewPlan, reader: Reader, value: bytes) -> bool:
+    """A repair evicts no member on a guess, where a fresh run does not admit it."""
+    with suppress(BadRecord):
+        return view.index in reader.bind(reader.decode(value)[0], quietly=True).guessing
+    return False
 
 
 def _plausible(view: ViewPlan, reader: Reader, value: bytes, only_snapshot_rows: bool) -> bool:

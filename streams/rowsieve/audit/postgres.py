@@ -22,6 +22,7 @@ _COLUMNS = """
     FROM pg_attribute JOIN pg_type t ON t.oid = atttypid
     WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped
 """
+_SHORTEST_SECRET = 4
 _PASSWORDS = re.compile(r"://[^:/@]*:(.*)@|password\s*=\s*(?:'((?:[^'\\]|\\.)*)'|([^&\s]*))")
 
 
@@ -32,7 +33,8 @@ class QueryFailed(RowsieveError):
 def passwords(url: str) -> set[str]:
     """Every spelling of the password in a connection string, well-formed or not."""
     found = {group for match in _PASSWORDS.finditer(url) for group in match.groups() if group}
-    return found | {unquote(text) for text in found}
+    found |= {piece for text in found for piece in re.split("[@/?]", text)}  # unescaped, it is taken for a host
+    return {text for text in found | set(map(unquote, found)) if len(text) >= _SHORTEST_SECRET}
 
 
 class Database:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from rowsieve.audit.cluster_inputs import ClusterInputs
-from rowsieve.audit.cuts import Cuts, take_cuts
+from rowsieve.audit.cuts import Cuts, await_calm, take_cuts
 from rowsieve.audit.doubts import BAD_RECORD, Doubts
 from rowsieve.audit.findings import Pass, ViewReport, add_note, differences, in_passes
 from rowsieve.audit.inputs import Place, providers
@@ -42,6 +42,8 @@ def without_source(inputs: ClusterInputs, view: ViewSpec) -> ViewReport:
 
 
 def _compare(inputs: ClusterInputs, timeout: float, views: Sequence[ViewPlan], this: Pass) -> list[ViewReport]:
+    if this.number:
+        await_calm(inputs, _sources(inputs, views))
     cuts = take_cuts(inputs, _sources(inputs, views), timeout)
     reports = {view.topic: ViewReport(view.topic) for view in views}
     for view in views:

@@ -1,0 +1,44 @@
+import pytest
+
+from rowsieve.audit.findings import Difference, Pass, Side, ViewReport, passed
+from rowsieve.audit.postgres import passwords
+from rowsieve.audit.shelf import open_shelf
+
+
+def test_a_later_pass_counts_only_keys_that_are_wrong_in_the_same_way():
+    passes = [
+        {b"stuck": ("stale", b"1"), b"hot": ("stale", b"1"), b"flips": ("extra", b"1")},
+        {b"stuck": ("stale", b"1"), b"hot": ("stale", b"2"), b"flips": ("missing", b""), b"new": ("missing", b"")},
+    ]
+    with open_shelf() as shelf:
+        for number, found in enumerate(passes):
+            report = ViewReport("v")
+            for key, (kind, actual) in found.items():
+                Pass(shelf, number).note(report, Difference(kind, key, actual, []), lambda key: {"id": key.decode()})
+    assert [finding.key for finding in report.differences] == [{"id": "stuck"}]
+    assert (report.stale, report.missing, report.unverifiable) == (1, 0, 3)
+
+
+def test_a_checksum_depends_on_the_keys_and_not_on_their_order():
+    def checksum(*keys):
+        side = Side()
+        for key in keys:
+            side.add(key)
+        return side.checksum
+
+    assert checksum(b"a", b"b") == checksum(b"b", b"a") != checksum(b"a", b"c")
+
+
+@pytest.mark.parametrize(
+    ("results", "ok"), [(["ok", "skipped"], True), (["skipped"], False), (["ok", "unverified"], False)]
+)
+def test_skipped_views_pass_only_beside_one_that_was_compared(results, ok):
+    assert passed([ViewReport("v", result) for result in results]) == ok
+
+
+@pytest.mark.parametrize(
+    "url",
+    ["postgresql://me:s%40fe@db/x", "postgres://db/x?password=s%40fe&user=me", "host=db password = 's@fe' port=1"],
+)
+def test_a_password_is_found_in_each_form_of_connection_string(url):
+    assert "s@fe" in passwords(url)
