@@ -132,18 +132,18 @@ class Simulation:
                 running.files.close()
                 self.running[place] = _Running(self, *place)
             else:
-                self._turn(running, self.rng.choice([0, 1, 5, 40]), self.rng.choice([0, 1, 5]), self.rng.random() < 0.5)
+                self.turn(running, self.rng.choice([0, 1, 5, 40]), self.rng.choice([0, 1, 5]), self.rng.random() < 0.5)
 
     def settle(self, limit=3000):
         """Run until nothing more happens. A stop keeps the work before it, as in the worker."""
         for _ in range(limit):
-            turns = [self._turn(running, 10**6, 10**6, True) for running in self.running.values()]
+            turns = [self.turn(running, 10**6, 10**6, True) for running in self.running.values()]
             if not any(turns):
                 return self
             self.now += 100_000 * any(running.task.backlog for running in self.running.values())
         raise AssertionError("the simulation does not come to rest")
 
-    def _turn(self, running, records, letters, commit):
+    def turn(self, running, records, letters, commit):
         task, part = running.task, running.part
         source, inbox = self.logs[part.plan.topic, part.number], part.spec.inbox_topic(part.plan.topic)
         batch = source[running.next_offset :][:records]
