@@ -10,7 +10,7 @@ from rowsieve.core.links import GIVES, make_token
 from rowsieve.core.partition import Partition
 from rowsieve.core.plan import Link, Rule, ViewPlan
 from rowsieve.core.rows import StoredRow
-from rowsieve.core.settle import Settler
+from rowsieve.core.settle import Review, Settler
 from rowsieve.core.verdict import Verdict
 from rowsieve.replay.local import LocalRun
 from rowsieve.sql.types import Row
@@ -88,7 +88,8 @@ class Case:
 
     def _judge(self, views: list[ViewPlan] | None) -> Verdict:
         exempt = frozenset(self.part.plan.by_topic[topic].index for topic in self._exempt)
-        return self._settler.verdict(self.change, self.binding, self._row, self._holes, exempt, views)
+        review = Review(self.part, views or self.part.plan.views)
+        return self._settler.verdict(self.change, self.binding, self._row, self._holes, exempt, review)
 
     def _provides(self, link: Link, values: bytes | None) -> bool:
         if values is None:

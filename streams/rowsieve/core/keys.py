@@ -8,14 +8,14 @@ REBUILD = (
     "Take a new snapshot into a new source topic (change the connector's `topic.prefix`), "
     "and point the topology's views at it and at new topics."
 )
-_FIELD = b'":'
+_NEXT_FIELD = b',"'  # within a text, the quote would be escaped
 
 
 class Keys:
     def __init__(self, part: Partition) -> None:
         self._part = part
-        self.prefix = b"\xff" * 8  # matches nothing until the first key has been checked
-        self.colons = -1
+        self._prefix = b"\xff" * 8  # matches nothing until the first key has been checked
+        self._further = -1  # how many fields follow a JSON key's first
 
     def shorten(self, key: bytes | None) -> bytes:
         """Check a key's schema against the partition's, and cut off what all keys share."""
@@ -24,9 +24,9 @@ class Keys:
                 f"it has no key. If the table has none, name its identifying columns in "
                 f"`sources.{self._part.plan.topic}.key`."
             )
-        if key.startswith(self.prefix):
-            short = key[len(self.prefix) :]
-            if self.colons < 0 or short.count(_FIELD) == self.colons:
+        if key.startswith(self._prefix):
+            short = key[len(self._prefix) :]
+            if self._further < 0 or short.count(_NEXT_FIELD) == self._further:
                 return short
         return self._check(key)
 
@@ -43,9 +43,9 @@ class Keys:
                 f"two partitions. {REBUILD}"
             )
         part.reader.publish("key", schema_id(key) if prefix else None)
-        self.prefix = ledger.key_prefix
-        self.colons = len(fields) - 1 if self.prefix and not schema_id(key) else -1
-        return key[len(self.prefix) :]
+        self._prefix = ledger.key_prefix
+        self._further = len(fields) - 1 if self._prefix and not schema_id(key) else -1
+        return key[len(self._prefix) :]
 
     def build(self, layout: Layout, value: bytes, op: str) -> tuple[bytes | None, bytes | None]:
         """For a declared key: the row's key, and the one that it had before an update, if that differs."""

@@ -2,6 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rowsieve.core.binding import Reader
@@ -111,7 +112,7 @@ class Partition:
     def reject(
         self,
         fault: BadRecord,
-        views: list[ViewPlan],
+        views: Sequence[ViewPlan],
         offset: int,
         record: tuple[bytes | None, bytes | None, Headers | None],
     ) -> None:

@@ -104,10 +104,18 @@ class _Planner:
             return sql.check_filter(part.field, part.op, part.value, scope)
         return sql.TRUE
 
+    def _fingerprint(self, expr: Expr, source: str) -> str:
+        """What an expression means for a source's records, the older ones too."""
+        backfills = sorted(self.spec.sources[source].backfill.items())
+        read = {name.lower() for name in sql.columns_of(expr)} if backfills else set()
+        texts = [f"{name} {' '.join(fill.text.split())}" for name, fill in backfills if name.lower() in read]
+        inner = [self._fingerprint(subquery.tokens, subquery.topic) for subquery in sql.subqueries_of(expr)]
+        return digest(sql.fingerprint(expr), *texts, *inner)
+
     def _rule(self, expr: Expr, source: str) -> Rule:
         links = []
         for subquery in sql.subqueries_of(expr):
-            name = digest(source, subquery.topic, sql.fingerprint(subquery.tokens))
+            name = digest(source, subquery.topic, self._fingerprint(subquery.tokens, subquery.topic))
             link = Link(bytes.fromhex(name), source, subquery.topic)
             self.provisions[link.id] = Provision(link, self._rule(subquery.tokens, subquery.topic))
             links.append(link)
@@ -138,13 +146,7 @@ class _Planner:
         if not view.referenced_by:
             keep, own = keep + own, []
         kept, wanted = sql.all_of(keep) if keep else sql.TRUE, sql.all_of(own) if own else None
-        exprs = [kept, wanted, mark, gate]
-        prints = ["" if expr is None else sql.fingerprint(expr) for expr in exprs]
-        backfills = self.spec.sources[view.source].backfill
-        read = {name.lower() for expr in exprs if expr is not None and backfills for name in sql.columns_of(expr)}
-        prints += [
-            f"{name} {' '.join(b.text.split())}" for name, b in sorted(backfills.items()) if name.lower() in read
-        ]
+        prints = ["" if expr is None else self._fingerprint(expr, view.source) for expr in (kept, wanted, mark, gate)]
         return ViewPlan(
             view,
             index,
@@ -169,7 +171,7 @@ class _Planner:
             asked, given = sql.key_match(
                 self._table(parent.source), key, self._table(child.source), reference.columns, reference.place
             )
-            name = digest(parent.source, child.topic, sql.fingerprint(given))
+            name = digest(parent.source, child.topic, self._fingerprint(given, child.source))
             link = Link(bytes.fromhex(name), parent.source, child.source)
             self.provisions[link.id] = Provision(link, Rule(given), child.topic)
             return link, Rule(asked)

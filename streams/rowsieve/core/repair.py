@@ -13,7 +13,7 @@ from rowsieve.core.planner import plan_condition
 from rowsieve.core.ports import STEP, Steps
 from rowsieve.core.rescan import GONE, Rescan
 from rowsieve.core.rows import RowTable, StoredRow
-from rowsieve.core.settle import Settler
+from rowsieve.core.settle import Review, Settler, slots_of
 from rowsieve.core.signals import snapshot_advice
 from rowsieve.core.spec import Sql
 from rowsieve.core.toast import Toast
@@ -31,7 +31,7 @@ class Repairer:
         self._toast = toast
         self._job = job
         self._views = [view for view in part.plan.views if view.topic in job.views]
-        self._scope = frozenset(slot for view in self._views for slot in (view.index, ~view.index))
+        self._scope = slots_of(self._views)
 
     def run(self) -> Steps:
         part, job = self._part, self._job
@@ -79,12 +79,12 @@ class Repairer:
             yield from self._empty(table, job.empty)
         views = self._views + [view for view in self._settler.moving if view.topic not in job.views]
         resend = frozenset(view.index for view in self._views if view.topic in job.resend)
-        done, reported = 0, part.now_ms
+        review, done, reported = Review(part, views, resend, repair=True), 0, part.now_ms
         while (found := table.after(job.cursor))[0]:
             for row in found[0]:
                 if row.value == GONE and not row.fault:
                     self._evict(row.key)
-                elif not self._settler.revisit(row, views, resend, repairing=True):
+                elif not self._settler.revisit(row, review):
                     job.failures += 1
             job.cursor, done = found[1], done + len(found[0])
             if part.now_ms > reported + _REPORT_MS:

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from rowsieve.core import truncate
 from rowsieve.core.changes import Changes, Decoded
 from rowsieve.core.ledger import BuildRows
-from rowsieve.core.members import NOWHERE
 from rowsieve.core.partition import Change, Hold, Partition
 from rowsieve.core.plan import ViewPlan
 from rowsieve.core.ports import Message, Steps
 from rowsieve.core.restore import inspect
 from rowsieve.core.rows import RowTable, StoredRow
-from rowsieve.core.settle import Settler
+from rowsieve.core.settle import Review, Settler
 from rowsieve.core.toast import Toast
 from rowsieve.errors import BadRecord
 
@@ -164,6 +163,7 @@ class Rescan:
         held = self._part.members.held(change.short)
         if old and self.whole:
             earlier, binding, row, holes = self._settler.recall(old)
-            exempt = frozenset(view.index for view in self._gated if view.topic in old.exempt) or NOWHERE
-            held = self._settler.verdict(earlier, binding, row or {}, holes, exempt, self._gated).outcome(held)
+            exempt = frozenset(view.index for view in self._gated if view.topic in old.exempt)
+            review = Review(self._part, self._gated)
+            held = self._settler.verdict(earlier, binding, row or {}, holes, exempt, review).outcome(held)
         return tuple(view.topic for view in self._gated if view.index in held)

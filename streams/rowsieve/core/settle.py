@@ -1,6 +1,6 @@
 """Brings the views, and row state, in line with one row: because it changed, or because its answer may have."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from rowsieve.core.binding import Binding
 from rowsieve.core.links import ASKS, CHANGED, LINK_BYTES, Index
@@ -22,55 +22,64 @@ def _timer(instant: int, identity: bytes) -> bytes:
     return _TIMER + min(max(instant, 0), _LAST_INSTANT).to_bytes(8) + identity
 
 
+class Review:
+    """The views that rows are judged for. They include all that can move, since a row has one set of dependencies."""
+
+    def __init__(
+        self, part: Partition, views: Sequence[ViewPlan], resend: Slots = NOWHERE, repair: bool = False
+    ) -> None:
+        self.views = views
+        self.moving = [view for view in views if view.dynamic]
+        self.slots = slots_of(views)
+        self.resend = resend
+        self.repair = repair
+        self.gated = any(view.gate for view in views)
+        self.swept = max((entry.swept for entry in part.ledger.views.values()), default=0)
+
+
+def slots_of(views: Iterable[ViewPlan]) -> Slots:
+    return frozenset([slot for view in views for slot in (view.index, ~view.index)])
+
+
 class Settler:
     def __init__(self, part: Partition) -> None:
         self._part = part
         self.mover = Mover(part)
         self.index = Index(part)
         self.moving = [view for view in part.plan.views if view.dynamic]
-        self._gated = any(view.gate for view in part.plan.views)
+        self._all = Review(part, part.plan.views)
 
     def verdict(
-        self,
-        change: Change,
-        binding: Binding,
-        row: Row,
-        holes: Collection[str],
-        exempt: Slots,
-        views: Sequence[ViewPlan] | None = None,
+        self, change: Change, binding: Binding, row: Row, holes: Collection[str], exempt: Slots, review: Review
     ) -> Verdict:
-        """Judge a row for `views`, or for all."""
-        verdict = Verdict(self._part, binding, change, row, holes, self._part.progress.now)
-        if views is None:
-            views = self._part.plan.views
-            if not holes and not (self._gated and change.op == "r"):
-                try:
-                    verdict.wanted.update(binding.select(row))
-                    views = self.moving
-                except BadRecord:
-                    pass  # find out below which views it concerns
-        verdict.judge(views, exempt)
+        verdict, views = Verdict(self._part, binding, change, row, holes, self._part.progress.now), review.views
+        if len(views) > len(review.moving) and not holes and not (review.gated and change.op == "r"):
+            try:
+                verdict.wanted, views = binding.select(row) & review.slots, review.moving
+            except BadRecord:
+                pass  # find out below which views it concerns
+        if views:
+            verdict.judge(views, exempt)
         return verdict
 
     def change(self, change: Change, binding: Binding, row: Row, holes: Collection[str], old: StoredRow | None) -> None:
         """A new version of a row."""
         part = self._part
         held = part.members.held(change.short)
-        verdict = self.verdict(change, binding, row, holes, held)
+        verdict = self.verdict(change, binding, row, holes, held, self._all)
         wanted = verdict.outcome(held)
         gives = self._gives(verdict, wanted, old)
         self._report(verdict)
         shown = old.shown if old else None
         if held or wanted or part.unsure:
-            frozen = frozenset(verdict.undecided)
-            self.mover.move(change, held, wanted, old.value if old else None, shown, frozen=frozen)
+            self.mover.move(change, held, wanted, old.value if old else None, shown, frozen=verdict.undecided)
         if not part.plan.keeps_rows:
             return
         new = StoredRow(change.short, change.value, b"", change.timestamp, change.position)
         views = part.plan.views
         if change.op == "r" and held:
             new.exempt = tuple(views[index].topic for index in sorted(held) if index >= 0 and views[index].gate)
-        if old and (behind := [views[index].topic for index in verdict.undecided & held]):
+        if old and verdict.undecided and (behind := [views[index].topic for index in verdict.undecided & held]):
             new.shown = {topic: (shown or {}).get(topic, old.value) for topic in behind}
         if part.plan.dynamic:
             new.headers = change.headers
@@ -95,49 +104,56 @@ class Settler:
         change = Change(key, stored.key, value, layout, op, stored.position, stored.timestamp, stored.headers, False)
         return change, part.reader.bind(layout), row, layout.placeholders(value) if gaps else ()
 
-    def revisit(
-        self, stored: StoredRow, views: Sequence[ViewPlan], resend: Slots = NOWHERE, repairing: bool = False
-    ) -> bool:
-        """Judge an unchanged row again for `views`, which include all that can move. False if it is a bad record."""
+    def revisit(self, stored: StoredRow, review: Review) -> bool:
+        """Judge an unchanged row again. False if it is a bad record."""
         part = self._part
+        held = part.members.held(stored.key)
         try:
-            if stored.fault:
-                raise BadRecord(stored.fault)
-            change, binding, row, holes = self.recall(stored)
-            held, by_topic = part.members.held(stored.key), part.plan.by_topic
-            exempt = frozenset([by_topic[topic].index for topic in stored.exempt if topic in by_topic])
-            judged = [view for view in views if stored.timestamp >= part.ledger.views[view.topic].swept]
-            verdict = self.verdict(change, binding, row or {}, holes, exempt, judged)
-            in_scope = {view.index for view in views}
-            if change.layout.flat != part.plan.description.flat:  # lent by a flat view, and no use to the others
-                in_scope = {view.index for view in views if view.spec.output == "flat"}
-                verdict.wanted = {slot for slot in verdict.wanted if max(slot, ~slot) in in_scope}
-            if repairing and binding.guessing:
-                spared = binding.guessing & held & {view.index for view in judged} - verdict.wanted
-                part.tally.guesses += 1
-                verdict.wanted.update(slot for slot in held if max(slot, ~slot) in spared)
-            others = frozenset([slot for slot in held if max(slot, ~slot) not in in_scope])
+            verdict, scope = self._reconsider(stored, review, held)
+            others = held - scope
             wanted = verdict.outcome(held) | others
             gives = self._gives(verdict, wanted, stored)
             self._report(verdict)
-            if held != wanted or resend or stored.shown:
-                frozen = others.union(verdict.undecided)
-                self.mover.move(change, held, wanted, stored.value, stored.shown, resend, frozen)
+            if held != wanted or review.resend or stored.shown:
+                frozen = others | verdict.undecided
+                self.mover.move(verdict.change, held, wanted, stored.value, stored.shown, review.resend, frozen)
         except BadRecord as fault:
-            part.reject(fault, list(views), -1, (part.full_key(stored.key), stored.value, stored.headers))
+            part.reject(fault, review.views, -1, (part.full_key(stored.key), stored.value, stored.headers))
             return False
         if part.plan.keeps_rows:
-            self._restore(stored, verdict, gives, resend & held, in_scope)
+            self._put_back(stored, verdict, gives, review.resend & held, scope)
         return verdict.fault is None
 
-    def _restore(self, old: StoredRow, verdict: Verdict, gives: Sequence[bytes], owed: Slots, judged: set[int]) -> None:
-        """Put a revisited row back, if anything about it changed."""
+    def _reconsider(self, stored: StoredRow, review: Review, held: Slots) -> tuple[Verdict, Slots]:
+        """The verdict on a stored row, and the slots that it decides."""
+        if stored.fault:
+            raise BadRecord(stored.fault)
+        part, scope, exempt = self._part, review.slots, NOWHERE
+        change, binding, row, holes = self.recall(stored)
+        if stored.exempt:
+            exempt = frozenset(view.index for view in review.views if view.topic in stored.exempt)
+        if change.layout.flat != part.plan.description.flat:  # lent by a flat view, and of no use to the others
+            review = Review(part, [view for view in review.views if view.spec.output == "flat"], repair=review.repair)
+            scope = review.slots
+        if stored.timestamp < review.swept:
+            alive = [view for view in review.views if stored.timestamp >= part.ledger.views[view.topic].swept]
+            review = Review(part, alive, repair=review.repair)
+        verdict = self.verdict(change, binding, row or {}, holes, exempt, review)
+        if review.repair and binding.guessing:  # a repair evicts no member on a guess
+            spared = (binding.guessing & held & review.slots) - verdict.wanted
+            verdict.wanted |= {slot for slot in held if max(slot, ~slot) in spared}
+            part.tally.guesses += 1
+        return verdict, scope
+
+    def _put_back(self, old: StoredRow, verdict: Verdict, gives: Sequence[bytes], owed: Slots, scope: Slots) -> None:
+        """Store a revisited row again, if anything about it changed. `owed` are views that wanted it resent."""
         part, views = self._part, self._part.plan.by_topic
         new = StoredRow(old.key, old.value, old.schema, old.timestamp, old.position, old.exempt, old.headers)
-        settled = judged - verdict.undecided
-        behind = {part.plan.views[index].topic: old.value for index in owed & verdict.undecided}
-        behind |= {t: value for t, value in (old.shown or {}).items() if t in views and views[t].index not in settled}
-        new.shown = behind or None
+        if owed or old.shown:
+            settled = scope - verdict.undecided
+            behind = {part.plan.views[index].topic: old.value for index in owed & verdict.undecided}
+            behind |= {t: was for t, was in (old.shown or {}).items() if t in views and views[t].index not in settled}
+            new.shown = behind or None
         self._reindex(old, new, verdict, gives)
         if new != old:
             part.rows.put(new, verdict.change.layout.prefix)
@@ -160,8 +176,8 @@ class Settler:
         """Record in `new` what the verdict depends on, and bring the indexes from `old` to it."""
         part, identity = self._part, row_id(new.key)
         if verdict:
-            new.asks, new.gives = tuple(sorted(verdict.asks)), tuple(gives)
-            new.wake, new.remarks = verdict.wake, tuple(verdict.remarks)
+            new.asks, new.gives = verdict.asks, tuple(gives)
+            new.wake, new.remarks = verdict.wake, verdict.remarks
         asks, gave, wake, remarks = (old.asks, old.gives, old.wake, old.remarks) if old else ((), (), None, ())
         if asks != new.asks:
             self.index.ask(identity, asks, new.asks)
@@ -178,12 +194,12 @@ class Settler:
 
     def step(self) -> bool:
         """Revisit some rows whose tokens have a new answer or whose timers are due. False if there are none."""
-        store, budget = self._part.store, STEP
+        store, budget, review = self._part.store, STEP, Review(self._part, self.moving)
         for name, cursor in store.scan(CHANGED):
             prefix = ASKS + name[1:]
             askers = store.scan(prefix, cursor, budget)
             for key, _ in askers:
-                self._wake(key[len(prefix) :])
+                self._wake(key[len(prefix) :], review)
             if len(askers) == budget:
                 store.put(name, askers[-1][0])
             else:
@@ -194,11 +210,11 @@ class Settler:
         if any(key < horizon for key, _ in store.scan(_TIMER, limit=1)):
             for key, _ in store.scan(_TIMER):
                 if key < horizon:
-                    self._wake(key[len(horizon) :])
+                    self._wake(key[len(horizon) :], review)
                     store.delete(key)
             return True
         return budget < STEP
 
-    def _wake(self, identity: bytes) -> None:
+    def _wake(self, identity: bytes, review: Review) -> None:
         if stored := self._part.rows.by_id(identity):
-            self.revisit(stored, self.moving)
+            self.revisit(stored, review)

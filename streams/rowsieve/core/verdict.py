@@ -6,7 +6,7 @@ instant at which a comparison with the clock can turn.
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from rowsieve import sql
 from rowsieve.core.binding import Binding
@@ -41,13 +41,13 @@ class Verdict:
     row: Row
     holes: Collection[str]  # columns whose TOAST value is unknown
     now: int
-    wanted: set[int] = field(default_factory=set)
-    undecided: set[int] = field(default_factory=set)
-    failed: list[ViewPlan] = field(default_factory=list)
+    wanted: Slots = NOWHERE
+    undecided: Slots = NOWHERE
+    failed: tuple[ViewPlan, ...] = ()
     fault: BadRecord | None = None
-    asks: set[bytes] = field(default_factory=set)
+    asks: tuple[bytes, ...] = ()
     wake: int | None = None
-    remarks: list[str] = field(default_factory=list)
+    remarks: tuple[str, ...] = ()
     _links: tuple[Link, ...] = ()
 
     def wake_at(self, instant: int) -> None:
@@ -66,12 +66,12 @@ class Verdict:
                 if self._belongs(view) and (view.index in exempt or self._passes_gate(view)):
                     self._need(self.holes)
                     marked = view.mark and self._holds(view.mark)
-                    self.wanted.update((view.index, ~view.index) if marked else (view.index,))
+                    self.wanted |= {view.index, ~view.index} if marked else {view.index}
             except _Open:
-                self.undecided.add(view.index)
+                self.undecided |= {view.index}
             except BadRecord as fault:
-                self.undecided.add(view.index)
-                self.failed.append(view)
+                self.undecided |= {view.index}
+                self.failed += (view,)
                 self.fault = self.fault or BadRecord(f"view {view.topic}: {fault}")
 
     def tokens(self, provision: Provision, slots: Slots) -> list[bytes] | None:
@@ -97,8 +97,8 @@ class Verdict:
     def outcome(self, held: Slots) -> Slots:
         """The slots after this verdict: an undecided view stays as it is."""
         if not self.undecided:
-            return frozenset(self.wanted) if self.wanted else NOWHERE
-        return frozenset(self.wanted).union(slot for slot in held if max(slot, ~slot) in self.undecided)
+            return self.wanted
+        return self.wanted.union(slot for slot in held if max(slot, ~slot) in self.undecided)
 
     def _holds(self, rule: Rule) -> bool:
         self._links = rule.links
@@ -115,7 +115,7 @@ class Verdict:
                 raise
             return False  # the answer would only be counted
         if referenced and (view.own or not allowed):
-            self.remarks.append(f"{AGAINST_RULE if allowed else DANGLING} {view.topic}")
+            self.remarks += (f"{AGAINST_RULE if allowed else DANGLING} {view.topic}",)
         return allowed and referenced
 
     def _passes_gate(self, view: ViewPlan) -> bool:
@@ -133,7 +133,7 @@ class Verdict:
         if values is None:
             return False
         token = make_token(link, values)
-        self.asks.add(token)
+        self.asks += (token,)
         answer = self.part.store.get(ANSWER + token)
         if answer not in (YES, NO):
             raise _Open

@@ -12,6 +12,7 @@ from rowsieve.config import Topology
 from rowsieve.errors import UsageError
 
 log = logging.getLogger(__name__)
+_librdkafka = logging.getLogger("rowsieve.librdkafka")
 
 Client = TypeVar("Client")
 
@@ -32,6 +33,10 @@ class Clients:
     def __init__(self, topology: Topology) -> None:
         self.group = topology.spec.name
         self.properties = {_ALIASES.get(name, name): value for name, value in topology.kafka.items()}
+        self._logging: dict[str, Any] = {"logger": _librdkafka, "log_level": 0}  # errors arrive through `error_cb`
+        if "debug" in self.properties:
+            _librdkafka.setLevel(logging.DEBUG)
+            del self._logging["log_level"]
         self.last_error = ""
         self.quiet = True  # until the first contact, whose failure is reported once, as the reason to stop
         self._warned = -float(_WARN_EVERY_S)
@@ -64,9 +69,10 @@ class Clients:
     def _make(
         self, kind: Callable[[dict[str, Any]], Client], defaults: Mapping[str, Any], fixed: Mapping[str, Any]
     ) -> Client:
-        logging_off = {} if "debug" in self.properties else {"log_level": 0}  # errors arrive through `error_cb`
         try:
-            return kind({**_COMMON, **logging_off, **defaults, **self.properties, **fixed, "error_cb": self._on_error})
+            return kind(
+                {**_COMMON, **self._logging, **defaults, **self.properties, **fixed, "error_cb": self._on_error}
+            )
         except KafkaException as error:
             raise UsageError(f"the topology's `kafka` settings: {reason(error)}. Correct that property.") from None
 

@@ -10,7 +10,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka import Message as Delivery
 
 from rowsieve.core.ports import Write
-from rowsieve.errors import RowsieveError
+from rowsieve.errors import RowsieveError, UsageError
 from rowsieve.kafka.clients import code_of, reason
 from rowsieve.kafka.cluster import DENIED, Cluster, denial
 
@@ -35,7 +35,7 @@ class Sender:
         self._defaults = {"batch.size": min(batch_bytes, 1_000_000), "message.timeout.ms": 30_000}
         self._fixed: dict[str, Any] = {"on_delivery": self._failed}
         if self.transactional:
-            self._defaults = {"batch.size": self._defaults["batch.size"], "transaction.timeout.ms": _TRANSACTION_MS}
+            self._defaults = {"batch.size": self._defaults["batch.size"], "transaction.timeout.ms": _timeout(cluster)}
             self._fixed["transactional.id"] = f"{spec.name}-{uuid.uuid4().hex}"
         self._producer = self._clients.producer(self._defaults, **self._fixed)
         self._ready = not self.transactional
@@ -122,6 +122,16 @@ class Sender:
     def _check(self) -> None:
         if self._failure:
             raise KafkaException(self._failure[0])
+
+
+def _timeout(cluster: Cluster) -> int:
+    interval, given = cluster.topology.commit_interval_ms, cluster.topology.kafka.get("transaction.timeout.ms", "")
+    if given.isdecimal() and int(given) <= interval:
+        raise UsageError(
+            f"`transaction.timeout.ms` is {given}, so a transaction would time out within the `commit_interval_ms` of "
+            f"{interval}. Make the timeout some seconds longer than the interval."
+        )
+    return _TRANSACTION_MS + interval
 
 
 def _retry(call: Callable[[], None]) -> None:
