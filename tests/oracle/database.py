@@ -7,9 +7,10 @@ import psycopg
 
 from rowsieve.errors import EvaluationError, UsageError
 from rowsieve.sql import Scope, check_value, compile_value
-from rowsieve.sql.types import TEXT, Access
+from rowsieve.sql.types import TEXT
 from rowsieve.sql.values.text import reader
 from tests.oracle.values import COLUMNS, MOOD, TABLE
+from tests.unit.sql.harness import plain_access
 
 ERROR = "<error>"
 SCOPE = Scope(TABLE, "postgres", "oracle")
@@ -41,10 +42,6 @@ EXCEPTION WHEN data_exception OR feature_not_supported OR program_limit_exceeded
     RETURN found;
 END $$;
 """
-
-
-def plain_access(name, _type):
-    return Access(name)
 
 
 class Database:

@@ -65,6 +65,20 @@ REGEXES = [
         "a.*?c",
     ),
 ]
+PATHS = [
+    *("$", "$.a", "strict $.a", "$.a.b[0]", "$[*]", "strict $[*]", "$.*", "$[last]", "$[0 to 1, 5]", "strict $[2]"),
+    *(
+        "$[*] ? (@ > 1)",
+        "$.b ? (@ == 1 || @ == true)",
+        "$ ? (exists(@.a.b))",
+        "$.a == 1",
+        "$[*] != null",
+        "$.size() >= 2",
+    ),
+    *("strict $[*] > 1", '$[*] starts with "a"', '$.* like_regex "^L" flag "i"', "($.b > 0) is unknown", "$.type()"),
+    *("$.a + 1", "-$[*]", "$ * 2 / 3", "$.double().floor()", "$.a.abs() % 2 == 1", '!($.b == "x") && $."a" < 2'),
+]
+SIMILAR_PARTS = ['%#"b%#"', '#"_#"%', 'a#"%#"c', '%#"[a-c]+#"%', "%"]
 FLAGS = ["", "i", "c", "n"]
 UNITS = "year quarter month week day hour minute second milliseconds microseconds decade century millennium".split()  # noqa: SIM905
 FIELDS = [*UNITS, "dow", "isodow", "doy", "isoyear", "epoch", "julian"]
@@ -78,6 +92,7 @@ TEMPLATES = [
     "MONTH dy Q DDD D",
     "HH12 AM MS J WW W CC",
 ]
+NUMBER_TEMPLATES = ["999", "FM000", "9,990.00", "FM9,999.99", "99.9", "FM990.09", "90999", "FM9.00"]
 ENCODINGS = ["hex", "base64", "escape"]
 # Literals for the parameters that few random texts would fit, by function and position.
 LITERALS = {
@@ -87,6 +102,7 @@ LITERALS = {
     **{(name, 1): REGEXES for name in TABLE["postgres"] if name.startswith(("regexp_", "~"))},
     **{(name, 2): FLAGS for name in ("regexp_like", "regexp_match", "regexp_split_to_array")},
     ("substring", 1): REGEXES,
+    **{(name, 1): PATHS for name in TABLE["postgres"] if name.startswith(("jsonb_path", "@?", "@@"))},
     ("regexp_replace", 2): ["", "X", r"<\1>", r"\&\&"],
     **{("regexp_replace", position): [*FLAGS, "g", "gi"] for position in (3, 5)},
     **dict.fromkeys([("regexp_count", 3), ("regexp_substr", 4), ("regexp_instr", 5)], FLAGS),
@@ -101,6 +117,8 @@ LITERALS = {
     **{(name, 0): ["2024-02-29", "1999-1-8", "2023-02-30"] for name in ("to_date", "to_timestamp")},
     **{(name, 1): ["YYYY-MM-DD", "YYYY/MM/DD"] for name in ("to_date", "to_timestamp")},
     **dict.fromkeys([("encode", 1), ("decode", 1)], ENCODINGS),
+    ("to_number", 0): ["12", "-7.5", "123.45", "0"],
+    ("to_number", 1): ["999.99", "FM0009.999"],
     ("decode", 0): ["", "cafe", "YWJj"],
     **dict.fromkeys([("convert_from", 1), ("convert_to", 1)], ("UTF8", "LATIN1")),
     ("convert_from", 0): ["abc", "\\xc3a9", "\\xff"],
@@ -116,6 +134,7 @@ SMALL_ARGUMENTS |= {"make_date", "make_time", "make_timestamp", "make_timestampt
 SMALL_ARGUMENTS |= {name for name in TABLE["postgres"] if name.startswith("regexp_")}
 SPELLINGS = {
     "bit_not": "(~ {0})",
+    "is normalized": "({0} IS {no}NORMALIZED)",
     "extract": "extract({0} FROM {1})",
     "position": "position({0} IN {1})",
     "overlay": "overlay({0} PLACING {1} FROM {2}{for3})",
@@ -254,6 +273,10 @@ class Generator:
         count = 2 if name.startswith("trim ") else count
         element = "int" if name == "width_bucket" else element
         params = [param.replace("T", element) for param in entry.params_for(count)]
+        if (name, params) == ("substring", ["text"] * 3):
+            return f"substring({self.expression('text', depth)} SIMILAR {quoted(self.pick(SIMILAR_PARTS))} ESCAPE '#')"
+        if (name, *params[:1]) == ("to_char", "numeric"):
+            return f"to_char({self.pick(['price', 'qty', 'few', 'price / 7'])}, {quoted(self.pick(NUMBER_TEMPLATES))})"
         if name == "jsonb_build_object":
             params = ["text", "any"] * (count // 2)
         if name == "||" and "any" in params:
@@ -267,7 +290,11 @@ class Generator:
             or (name, kind) in (("date_bin", "interval"), ("convert_from", "bytea"), ("width_bucket", "int[]"))
         ):
             text = self.pick(literals)
-            return text if name in ("extract", "normalize") else quoted(text) + f"::{kind}" * (kind != "unit")
+            return (
+                text
+                if name in ("extract", "normalize")
+                else quoted(text) + f"::{kind}" * (kind != "unit" and literals is not PATHS)
+            )
         if name == "age":  # PostgreSQL 15 takes infinity for a day in the year 294277
             return "CASE WHEN isfinite({0}) THEN {0} END".format(self.expression(kind, depth))
         if kind in ("any", "out"):

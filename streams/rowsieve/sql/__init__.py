@@ -6,7 +6,7 @@ from rowsieve.sql.compiler import compile_condition, compile_value
 from rowsieve.sql.diagnostics import UnknownColumn
 from rowsieve.sql.filters import check_filter
 from rowsieve.sql.fingerprint import fingerprint
-from rowsieve.sql.printing import pushable, to_sql
+from rowsieve.sql.printing.queries import pushable, to_sql
 from rowsieve.sql.scope import Scope, find_column
 from rowsieve.sql.tree import TRUE, Expr, Subquery, all_of, any_of, columns_of, is_not_true, subqueries_of, uses_clock
 from rowsieve.sql.typenames import parse_type, type_name

@@ -56,14 +56,15 @@ def equality_terms(expr: Expr) -> dict[str, frozenset[Any]]:
         if len(choices) != len(terms(term, "or")) or any(column.op != "column" for column, _ in choices):
             continue
         column = choices[0][0]
-        allowed = frozenset(value for _, values in choices for value in values)
+        listed = [value for _, values in choices for value in values]
         compared = {choice.args[0].kind for choice in terms(term, "or")}
-        exact = compared <= set(_HASHED_EXACTLY) or (compared == {Kind.NUMERIC} and all(v == v for v in allowed))
+        exact = compared <= set(_HASHED_EXACTLY) or (compared == {Kind.NUMERIC} and all(v == v for v in listed))
         if (
             exact
             and column.value.type == column.type
             and all(other.value.name == column.value.name for other, _ in choices)
         ):
+            allowed = frozenset(listed)
             found[column.value.name] = found.get(column.value.name, allowed) & allowed
     return found
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from rowsieve.sql import dialects  # noqa: F401 (importing it fills the table)
 from rowsieve.sql.conversions import describe, unsized
 from rowsieve.sql.diagnostics import Refusal, brief
 from rowsieve.sql.functions.table import DIALECTS, PSEUDO_TYPES, TABLE, Entry, param_type

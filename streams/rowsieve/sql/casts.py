@@ -6,7 +6,7 @@ from decimal import ROUND_DOWN, ROUND_HALF_EVEN, ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from typing import Any
 
-from rowsieve.errors import EvaluationError
+from rowsieve.errors import EvaluationError, UsageError
 from rowsieve.sql.tree import Function, Range
 from rowsieve.sql.typenames import parse_type, type_name
 from rowsieve.sql.types import FLOATS, INSTANTS, INTEGERS, NUMBERS, TEXTS, Interval, Json, Kind, SqlType
@@ -30,7 +30,7 @@ _OWN_NAMES = {
     | dict.fromkeys(("int", "integer", "smallint", "tinyint"), "bigint")
     | {"real": "double", "float4": "double", "datetime": "timestamp", "char": "varchar(1)"},
     "databricks": {"decimal": "numeric(10,0)", "numeric": "numeric(10,0)", "float": "real", "timestamp": "timestamptz"},
-    "postgres": {"char": "char(1)", "character": "char(1)"},
+    "postgres": {"char": "char(1)", "character": "char(1)", "jsonpath": "text"},
 }
 _INEXACT = re.compile(r"smalldatetime|citext|timetz|time with time zone|year|set\b|xml|geo|point|money|bit\b")
 
@@ -45,6 +45,14 @@ def cast_type(text: str, dialect: str) -> SqlType | None:
     type_ = parse_type(text)
     padded = dialect in ("postgres", "tsql")
     return SqlType(K.TEXT, type_.precision) if type_.kind is K.CHAR and not padded else type_
+
+
+def is_type(text: str) -> bool:
+    try:
+        parse_type(text)
+    except UsageError:
+        return text.lower() in _OWN_NAMES["postgres"]
+    return True
 
 
 def sql_type(type_: SqlType) -> str:
@@ -101,9 +109,9 @@ def conversion(source: SqlType, target: SqlType, dialect: str) -> Function | Non
     if a is K.JSON and (b in NUMBERS or b is K.BOOLEAN):
         return function(_from_json(target, dialect), cast if dialect == "postgres" else None, f"@{dialect}")
     if a is K.DATE and b in _STAMPS:
-        return function(cal.midnight, monotone=(0,))
+        return function(cal.midnight, monotone=(0,), inverse=lambda micros: -(-micros // cal.DAY))
     if a in _STAMPS and b is K.DATE:
-        return function(cal.date_of, monotone=(0,), steps=True)
+        return function(cal.date_of, monotone=(0,), steps=True, inverse=lambda days: days * cal.DAY)
     if a in _STAMPS and b is K.TIME:
         return function(lambda micros: micros % cal.DAY if cal.finite(micros) else None, bounds=time_of_day_bounds)
     if a is K.TIME and b is K.INTERVAL:
@@ -216,7 +224,7 @@ def sizing(target: SqlType, dialect: str) -> Function | None:
     size, kind = target.precision, target.kind
     if target.element is not None:
         each = sizing(target.element, dialect)
-        sql = f"CAST({{0}} AS {type_name(target).replace('timestamptz', 'timestamp')})"
+        sql = f"CAST({{0}} AS {type_name(target).replace('timestamptz', 'timestamp')})::{sql_type(target)}"
         return each and _of_arrays(each, lambda impl, own: Function(f"{own}[]", impl, sql))
     if size is None or (size >= 6 and kind in (K.TIME, K.INTERVAL, *_STAMPS)):
         return None
@@ -230,7 +238,7 @@ def sizing(target: SqlType, dialect: str) -> Function | None:
     if kind is K.CHAR:
         return function(lambda text: text[:size].ljust(size)) if size <= 10_485_760 else None
     if kind is K.TEXT:
-        return function(lambda text: text[:size])
+        return Function(f"cast to {name}", lambda text: text[:size], f"left({{0}}, {size})")
     if kind is K.INTERVAL:
         return function(lambda value: value._replace(micros=cal.round_micros(value.micros, size)))
     # PostgreSQL rounds a half away from its own epoch, the year 2000, and the others round it up.

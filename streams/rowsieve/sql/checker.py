@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from rowsieve.errors import Problems, UsageError
-from rowsieve.sql import clock, dialects, subqueries  # noqa: F401 (dialects fills the table)
+from rowsieve.sql import clock, subqueries
 from rowsieve.sql.diagnostics import Refusal, Span
 from rowsieve.sql.expressions import QUANTIFIERS, Expressions
 from rowsieve.sql.functions.table import DIALECTS, TABLE, unit_positions
@@ -170,7 +170,7 @@ def column_names(text: str, dialect: str, place: str) -> list[str]:
         if node.op == "name":
             found[".".join(node.value)] = None
         elif node.op != "select":
-            units = unit_positions(TABLE[dialect].get(node.value, [])) if node.op == "call" else set()
+            units = unit_positions(TABLE[dialect].get(node.value, []), len(node.args)) if node.op == "call" else set()
             pending.extend(reversed([a for i, a in enumerate(node.args) if i not in units or a.op != "name"]))
     return list(found)
 

@@ -1,37 +1,37 @@
 """When a part of a condition that reads the clock can next change, for one row.
 
-Over a stretch of time, each operation bounds its result from the bounds of its arguments. If the part's bounds are one
-value, it cannot change within that stretch. The end of the longest such stretch is found by a guess that treats the
-clock's side of a comparison as a straight line, and failing that by search. Bounds may be too wide, which only wakes a
-row early.
+A comparison of a shifted clock with a value of the row is solved: each function's `inverse` gives the argument from
+which on its result is at least a given one, or None where there is no single such argument.
+
+Anything else is searched. Over a stretch of time, each operation bounds its result from the bounds of its arguments,
+and if the part's bounds are one value, it cannot change within that stretch. The search starts with a guess that treats
+the clock's side as a straight line. Bounds may be too wide, which only wakes a row early.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from fractions import Fraction
 from itertools import product
 from typing import Any
 
 from rowsieve.errors import EvaluationError
 from rowsieve.sql.codegen import LOGIC, Compiled, Generator
 from rowsieve.sql.diagnostics import Refusal
+from rowsieve.sql.limits import MAX_NESTING
 from rowsieve.sql.tree import Expr, Range, bare
-from rowsieve.sql.types import Access, Column, Context, Kind, Row
-from rowsieve.sql.values.calendar import DAY, span
-from rowsieve.sql.values.order import COMPARISONS, key_for
+from rowsieve.sql.types import INSTANTS, NUMBERS, Access, Column, Context, Kind, Row
+from rowsieve.sql.values.calendar import DAY, finite, span
+from rowsieve.sql.values.order import COMPARISONS, MIRRORED, key_for
 
 FAULTS = (EvaluationError, ArithmeticError, ValueError, TypeError, LookupError, AttributeError, RecursionError)
 """What an operation raises on a value that it cannot take."""
 
 _END = 2_900_000 * DAY  # in the year 9909
-_BUDGET = 400  # stretches tried for one answer
+_BUDGET = 250  # stretches tried for one answer
 _REMEMBERED = 4096
 _FAILED = object()
-_MICROS: dict[Kind, Callable[[Any], int]] = {
-    Kind.DATE: lambda days: days * DAY,
-    Kind.TIMESTAMP: int,
-    Kind.TIMESTAMPTZ: int,
-    Kind.INTERVAL: span,
-}
+_BASELINE = 1461 * DAY  # four years, over which a side's slope is measured
+_MEASURES: dict[Kind, Callable[[Any], Any]] = {**dict.fromkeys((*NUMBERS, *INSTANTS), Fraction), Kind.INTERVAL: span}
 
 Bounds = Callable[[int, int, tuple[Any, ...]], Range | None]
 """From the first and last instant and the row's values to a range. None stands for anything, NULL included."""
@@ -51,13 +51,13 @@ def _restless(expr: Expr) -> Refusal:
     )
 
 
-def _runs(expr: Expr, enclosed: bool = False) -> bool:
+def _runs(expr: Expr, depth: int = 0) -> bool:
     """Whether the value runs with the clock, rather than standing still between steps."""
     if not expr.clock or expr.op == "now":
         return expr.clock
-    if expr.op == "subquery" and enclosed:
+    if (expr.op == "subquery" and depth) or depth > MAX_NESTING:  # `depth` counts from the part that is watched
         raise _restless(expr)
-    running = [index for index, arg in enumerate(expr.args) if _runs(arg, enclosed or expr.op not in LOGIC)]
+    running = [index for index, arg in enumerate(expr.args) if _runs(arg, depth + bool(depth or expr.op not in LOGIC))]
     if not running or expr.op in ("case", "coalesce"):
         return bool(running)
     if expr.op == "call":
@@ -74,6 +74,38 @@ def _point(bounds: Range | None) -> bool:
     return bounds is not None and (bounds[0] is bounds[1] or bounds[0] == bounds[1])
 
 
+def _solver(part: Expr) -> Callable[[int, Any], int | None] | None:
+    """From the time and the row's side of a comparison to its next change. None where that needs a search."""
+    if part.op != "compare" or part.args[0].clock == part.args[1].clock:
+        return None
+    op, node = (part.value, part.args[0]) if part.args[0].clock else (MIRRORED[part.value], part.args[1])
+    steps = []
+    while (node := bare(node)).op != "now":
+        if (
+            node.op != "call"
+            or not node.value.inverse
+            or any(arg.op != "const" or arg.is_null for arg in node.args[1:])
+        ):
+            return None
+        steps.append((node.value.inverse, [arg.value for arg in node.args[1:]]))
+        node = node.args[0]
+    thresholds = (0,) if op in (">=", "<") else (1,) if op in (">", "<=") else (0, 1)
+
+    def solve(now: int, value: Any) -> int | None:
+        if type(value) is not int or not finite(value):
+            return None
+        for threshold in thresholds:
+            instant: int | None = value + threshold
+            for inverse, constants in steps:
+                if (instant := inverse(instant, *constants)) is None:
+                    return None
+            if instant is not None and instant > now:
+                return instant
+        return _END + 1
+
+    return solve
+
+
 class Watch:
     """Called with a row and the context, it reports the part's next change and returns None."""
 
@@ -82,13 +114,21 @@ class Watch:
         self.leaves: list[Compiled] = []
         self.built: dict[Expr, Bounds] = {}
         self.bounds = self._build(part)
-        self.micros = _MICROS.get(part.args[0].kind) if part.op == "compare" else None
+        self.measure = _MEASURES.get(part.args[0].kind) if part.op == "compare" else None
         self.sides = [self._build(arg) for arg in sorted(part.args, key=lambda arg: not arg.clock)]
+        self.solver = _solver(part) if len(self.leaves) == 1 else None
         self.known: dict[tuple[Any, ...], tuple[int, int]] = {}
 
     def __call__(self, row: Row, ctx: Context | None) -> None:
         assert ctx is not None
         now, values = ctx.now, tuple([self._leaf(leaf, row, ctx) for leaf in self.leaves])
+        change = self.solver(now, values[0]) if self.solver else None
+        if change is None:
+            change = self._remembered(now, values)
+        if change <= _END:
+            ctx.wake_at(change)
+
+    def _remembered(self, now: int, values: tuple[Any, ...]) -> int:
         plain = all(type(value) in (int, str, bool) for value in values)
         since, change = self.known.get(values, (0, 0)) if plain else (0, 0)
         if not since <= now < change:
@@ -97,8 +137,7 @@ class Watch:
                 if len(self.known) >= _REMEMBERED:
                     self.known.clear()
                 self.known[values] = now, change
-        if change <= _END:
-            ctx.wake_at(change)
+        return change
 
     @staticmethod
     def _leaf(leaf: Compiled, row: Row, ctx: Context) -> Any:
@@ -120,31 +159,39 @@ class Watch:
         for guess in self._guesses(now, values):
             if now < guess <= _END and over(guess, guess) != answer and over(now, guess - 1) == answer:
                 return guess
+        # Stretches end at midnights for as long as they can, since most steps are taken there.
         reached, width, growing = now, DAY, True
-        for _ in range(_BUDGET):
-            if answer is not None and over(reached + 1, min(reached + width, _END)) == answer:
-                reached += width
-                if reached >= _END:
-                    break
-                growing |= width == 1
-                width = width * 4 if growing else width // 2
-            elif width == 1:
+        for _ in range(_BUDGET if answer is not None else 0):
+            last = min(_END, reached + width if width < DAY else (reached + 1 + width) // DAY * DAY - 1)
+            if over(reached + 1, last) == answer:
+                reached, width = last, width * 4 if growing else max(1, width // 2)
+            elif width == 1 or (width <= DAY and over(reached + 1, reached + 1) != answer):
                 break
             else:
                 width, growing = width // 2, False
+            if reached >= _END:
+                break
+            if not growing and width == 1 and over(reached + 1, reached + 2) == answer:
+                width, growing = DAY, True  # the bounds were only too wide, and the answer goes on
         return reached + 1
 
     def _guesses(self, now: int, values: tuple[Any, ...]) -> Iterator[int]:
-        if self.micros is None:
+        if (measure := self.measure) is None:
             return
-        for _ in range(3):
-            try:
-                moving, still = [self.micros(side(now, now, values)[0]) for side in self.sides]  # type: ignore[index]
-            except FAULTS:
-                return
-            if moving == still:
-                break
-            now += still - moving
+
+        def gap(instant: int) -> Fraction:
+            moving, still = [measure((side(instant, instant, values) or (None,))[0]) for side in self.sides]
+            return Fraction(still - moving)
+
+        try:
+            behind = gap(now)
+            slope = (behind - gap(now + _BASELINE)) / _BASELINE
+            for _ in range(3):
+                now += round(behind / slope)
+                if not (behind := gap(now)):
+                    break
+        except FAULTS:  # as when a side is NULL, or does not move
+            return
         yield from (now + 1, now, now // DAY * DAY, now // DAY * DAY + DAY)
 
     def _build(self, expr: Expr) -> Bounds:

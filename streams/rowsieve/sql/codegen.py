@@ -61,6 +61,10 @@ def pack(parts: Sequence[ast.expr]) -> ast.expr:
     return ast.Tuple(list(parts), _LOAD, **_AT)
 
 
+def first(parts: ast.expr) -> ast.expr:
+    return ast.Subscript(parts, ast.Constant(0, **_AT), _LOAD, **_AT)
+
+
 class Generator:
     """`watch` gives, for a part that reads the clock, a function that reports when the part may next change."""
 
@@ -110,7 +114,7 @@ class Generator:
         self.depth, self.watch = self.depth + 1, None if watched else watch
         code: ast.expr = getattr(self, f"write_{expr.op}")(expr)
         self.depth, self.watch = self.depth - 1, watch
-        return either([self.outside(watch(expr)), code]) if watch and watched else code
+        return first(pack([code, self.outside(watch(expr))])) if watch and watched else code
 
     def strict(self, args: Sequence[Expr], build: Callable[..., ast.expr]) -> ast.expr:
         """NULL if any argument is, else what `build` makes of their values."""
@@ -239,7 +243,7 @@ class Generator:
         # Each result is wrapped in a tuple, which is true, so that any number of branches stays flat.
         *parts, otherwise = [self.value(arg) for arg in expr.args]
         branches = [either([when, pack([then])], ast.And) for when, then in zip(parts[::2], parts[1::2], strict=True)]
-        return ast.Subscript(either([*branches, pack([otherwise])]), ast.Constant(0, **_AT), _LOAD, **_AT)
+        return first(either([*branches, pack([otherwise])]))
 
     def write_coalesce(self, expr: Expr) -> ast.expr:
         variable = self.variable()

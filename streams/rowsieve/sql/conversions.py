@@ -19,6 +19,7 @@ from rowsieve.sql.types import (
     NUMERIC,
     TEXT,
     TEXTS,
+    TIMESTAMP,
     Kind,
     SqlType,
     array_of,
@@ -113,7 +114,9 @@ class Conversions:
         if expr.kind is target.kind:
             own = expr.type.element
             return 0 if own is None or target.element is None else self.cost(const(None, own), target.element)
-        costs = _COSTS if is_inferred(expr) else _OWN_COSTS.get(self.dialect, _LENIENT_COSTS)
+        costs = (
+            _COSTS if is_inferred(expr) or bare(expr).kind is K.ENUM else _OWN_COSTS.get(self.dialect, _LENIENT_COSTS)
+        )
         return costs.get((expr.kind, target.kind))
 
     def convert(self, expr: Expr, target: SqlType, *context: Expr) -> Expr:
@@ -136,6 +139,9 @@ class Conversions:
             return self.convert(replace(expr, type=read), target)
         if expr.value is None:
             return Expr("const", target, (), None, expr.span)
+        if expr.type.labels and target.kind is not K.ENUM:
+            reason = f"unknown type {brief(expr.type.labels[0])}; correct it, or remove the cast"
+            raise Refusal(reason, expr.span)
         try:
             return Expr("const", target, (), reader(target, self.dialect)(expr.value), expr.span)
         except EvaluationError as error:
@@ -182,6 +188,8 @@ class Conversions:
         found = typed[0].type
         for expr in typed[1:]:
             wider = self._wider(found, expr.type)
+            if wider is None and self.dialect == "mysql" and K.TEXT in (found.kind, expr.kind):
+                wider = None if any(map(is_inferred, typed)) else TEXT
             if wider is None:
                 reason = f"{describe(typed[0])} and {describe(expr)} have no common type"
                 raise self.mismatch(reason, "cast one of them", *typed)
@@ -237,6 +245,10 @@ class Conversions:
         if other.kind is K.TEXT and is_inferred(other) and _hides_a_type(text, op):
             reason = f"{describe(other)} would be compared with '{brief(text)}' as text, not as a number or a time"
             raise self.mismatch(reason, "cast it", other)
+        if self.dialect == "mysql" and other.kind is K.DATE and ":" in text:
+            return TIMESTAMP  # MySQL keeps the literal's time
+        if self.dialect == "mysql" and other.kind is K.BOOLEAN and not is_inferred(other):
+            return DOUBLE
         if self.dialect != "postgres" and other.kind in NUMBERS and not is_inferred(other):
             if other.kind in FLOATS or not re.fullmatch(r"\s*[+-]?[0-9]*\.?[0-9]+\s*", text):
                 return DOUBLE if self.dialect in ("mysql", "databricks") else other.type
@@ -245,7 +257,7 @@ class Conversions:
 
     def _lenient(self, a: Expr, b: Expr) -> SqlType | None:
         """The comparisons that only the other dialects make."""
-        if self.dialect == "postgres":
+        if self.dialect == "postgres" or K.ENUM in (bare(a).kind, bare(b).kind):  # MySQL would use a label's index
             return None
         for one, other in ((a, b), (b, a)):
             if one.kind is K.TEXT and other.kind in (*INSTANTS, K.TIME):

@@ -122,6 +122,8 @@ class Expressions(Calls):
         inner = node.args[0]
         if self.dialect == "mysql" and node.value.lower().startswith("unsigned"):
             return self.call("unsigned", self.check(inner))
+        if inner.op == "string" and self.dialect == "postgres" and not casts.is_type(node.value):
+            return const(inner.value, SqlType(Kind.UNKNOWN, labels=(node.value,)))  # it may name an enum's type
         target = self._type(node)
         if inner.op == "array" and target.element is not None:
             items = [self.cast(item, target.element) for item in self.each(inner.args)]
@@ -217,9 +219,9 @@ class Expressions(Calls):
         name, args = node.value, node.args
         if name == "-" and len(args) == 1 and args[0].op == "number" and args[0].value[0] != "-":
             return self.check_number(args[0]._replace(value=f"-{args[0].value}"))
-        if name == "overlaps":
+        if name == "overlaps" and len(args) == 2:
             return self.call(name, *(value for row in self.rows(*args) for value in row))
-        if name in _PATTERNS:
+        if name in _PATTERNS and len(args) > 1:
             return self._match(node)
         if self.dialect != "postgres" and name in _ARITHMETIC:
             mixed = {name} | {
@@ -227,7 +229,7 @@ class Expressions(Calls):
             }
             if len(mixed & set(_ARITHMETIC)) > 1 and mixed & set(_BIT_OPERATORS):
                 raise Refusal("databases rank bit operators differently; add brackets")
-        units = unit_positions(self.entries(name))
+        units = unit_positions(self.entries(name), len(args))
         words = [index in units and arg.op == "name" and len(arg.value) == 1 for index, arg in enumerate(args)]
         nodes = [
             arg._replace(op="string", value=arg.value[0]) if word else arg

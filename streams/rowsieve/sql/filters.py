@@ -1,5 +1,6 @@
 """Field filters, checked into the same tree as the condition that says the same."""
 
+import re
 from decimal import Decimal
 
 from rowsieve.errors import EvaluationError
@@ -15,6 +16,7 @@ from rowsieve.sql.values.text import reader
 
 _COMPARISONS = {"=": "=", "!=": "<>", "<>": "<>", ">": ">", ">=": ">=", "<": "<", "<=": "<="}
 _NULL_TESTS = ("is null", "not null", "is not null")
+_RE2_ONLY = re.compile(r"\\(?![dDsSwWtn])[a-zA-Z]|(?!^\(\?i\))\(\?[^:]")
 _OPERATORS = "=, !=, >, >=, <, <=, in, not in, is null, not null or regex"
 
 
@@ -92,4 +94,7 @@ def _regex(checker: Checker, subject: Expr, pattern: Expr) -> Expr:
     if subject.kind is Kind.NUMERIC and subject.type.scale is not None:
         subject = checker.sql("round(a, b)", subject, const(subject.type.scale, INTEGER))
     text = checker.output(subject) if subject.kind is Kind.CHAR else checker.sql("a::text", subject)
+    if not _RE2_ONLY.search(pattern.value):  # then it is a condition that PostgreSQL can run too
+        flags = "(?i)" * pattern.value.startswith("(?i)")
+        return checker.sql("a ~ b", text, const(f"{flags}^(?:{pattern.value.removeprefix(flags)})$", TEXT))
     return checker.apply(FULL_MATCH, [text, checker.convert(pattern, TEXT)], BOOLEAN)

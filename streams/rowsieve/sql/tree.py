@@ -45,6 +45,7 @@ class Function:
     strict: bool = True  # a NULL argument gives NULL, without a call
     monotone: tuple[int, ...] = ()  # the arguments in which it never changes direction
     bounds: Callable[..., Range | None] | None = None  # from its arguments' ranges, where it is not monotone
+    inverse: Callable[..., int | None] | None = None  # from a result and the later arguments: see `clock`
     steps: bool = False  # its result stands still between steps, though an argument runs with the clock
 
 

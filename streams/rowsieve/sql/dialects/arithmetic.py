@@ -61,9 +61,8 @@ def _sized(op: str, rules: "Calls", a: Expr, b: Expr) -> Expr:
 
 
 def _mysql_divide(a: Decimal, b: Decimal) -> Decimal | None:
-    """It shows four more digits than the dividend has, but computes with whole words of nine digits."""
-    words = max(-(-scale_of(a) // 9) - (-scale_of(b) // 9), -(-(scale_of(a) + scale_of(b) + 4) // 9))
-    return numbers.divide_to(a, b, 9 * words, ROUND_DOWN) if b else None
+    """With the default div_precision_increment."""
+    return numbers.divide_to(a, b, min(30, scale_of(a) + 4)) if b else None
 
 
 def _snowflake_divide(a: Decimal, b: Decimal) -> Decimal:

@@ -10,7 +10,7 @@ from rowsieve.sql.diagnostics import Refusal, brief
 from rowsieve.sql.functions import intervals
 from rowsieve.sql.functions.table import OTHERS, Family
 from rowsieve.sql.tree import Expr, Function, const
-from rowsieve.sql.types import BIGINT, INSTANTS, INTEGERS, TEXT, TIMESTAMP, Kind
+from rowsieve.sql.types import BIGINT, INSTANTS, INTEGERS, INTERVAL, TEXT, TIMESTAMP, Kind
 from rowsieve.sql.values import calendar as cal
 from rowsieve.sql.values.calendar import DAY
 from rowsieve.sql.values.numbers import quotient
@@ -143,6 +143,8 @@ def _part(unit: str, rules: "Calls", value: Expr) -> Expr:
     if value.kind is not Kind.TIME:
         value = instant(rules, value)
         value = rules.convert(value, TIMESTAMP) if unit in _LENGTHS[5:] else value
+    elif rules.dialect == "mysql":  # its TIME may be negative
+        return rules.sql(f"abs({_PARTS[unit].replace('floor', 'trunc')})::int", rules.convert(value, INTERVAL))
     sql = _OWN_PARTS.get((rules.dialect, unit), _PARTS[unit])
     return rules.sql(f"({sql})::{'bigint' if unit == 'epoch' else 'int'}", value)
 

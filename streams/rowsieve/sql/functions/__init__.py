@@ -10,6 +10,7 @@ from rowsieve.sql.functions import (
     formatting,
     intervals,
     maths,
+    number_formats,
     patterns,
     strings,
 )
@@ -24,6 +25,7 @@ __all__ = [
     "formatting",
     "intervals",
     "maths",
+    "number_formats",
     "patterns",
     "strings",
 ]

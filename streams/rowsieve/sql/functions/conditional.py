@@ -5,9 +5,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from rowsieve.sql.functions.table import ALL, Family
-from rowsieve.sql.tree import Expr, Range, const
+from rowsieve.sql.tree import Expr, Function, Range, const
 from rowsieve.sql.types import Kind
-from rowsieve.sql.values.order import Key
+from rowsieve.sql.values.order import Key, key_for
 
 if TYPE_CHECKING:
     from rowsieve.sql.calls import Calls
@@ -22,13 +22,17 @@ def coalesce(rules: "Calls", *args: Expr) -> Expr:
 
 @family.macro("nullif(any, any) T", only=ALL)
 def nullif(rules: "Calls", a: Expr, b: Expr) -> Expr:
-    left = rules.comparable(a, b)[0]
+    left, right = rules.comparable(a, b)
     # PostgreSQL returns the first value as its = operator takes it, and that mixes widths of integers and of floats.
-    promoted = a.kind is Kind.UNKNOWN or (
-        rules.dialect == "postgres" and a.kind is not Kind.REAL and left.kind in (Kind.NUMERIC, Kind.DOUBLE, Kind.TEXT)
+    promoted = a.kind is not Kind.REAL and left.kind in (Kind.NUMERIC, Kind.DOUBLE, Kind.TEXT)
+    result = left if a.kind is Kind.UNKNOWN or (promoted and rules.dialect == "postgres") else a
+    if result is not left or a.clock or b.clock:
+        return rules.case([rules.compare("=", a, b)], [const(None, result.type)], result)
+    key = key_for(left.type)
+    function = Function(
+        "nullif", lambda x, y: None if x is None or (y is not None and key(x) == key(y)) else x, "nullif({all})", False
     )
-    result = left if promoted else a
-    return rules.case([rules.compare("=", a, b)], [const(None, result.type)], result)
+    return rules.apply(function, [left, right], left.type)
 
 
 def extreme(pick: Callable[..., Any], key: Key, *values: Any) -> Any:

@@ -250,6 +250,8 @@ family.same_as("transaction_timestamp|statement_timestamp|clock_timestamp() time
 family.same_as("current_date() date", "now()::date", only=ALL)
 family.same_as("localtimestamp() timestamp", "now()::timestamp", only=ALL)
 family.same_as("localtime|current_time() time", "now()::time", only="postgres snowflake")
+family.same_as("current_timestamp(int) timestamptz", "now()", only="postgres snowflake")
+family.same_as("localtimestamp(int) timestamp", "localtimestamp", only="postgres snowflake")
 family.same_as("date(any) date", "a::date")
 for _t in ("timestamptz", "timestamp", "date", "time", "interval"):
     family.macro(f"extract(unit, {_t}) numeric")(_extract)

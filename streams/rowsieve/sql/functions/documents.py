@@ -12,7 +12,7 @@ from rowsieve.sql.diagnostics import Refusal
 from rowsieve.sql.functions.table import Family
 from rowsieve.sql.tree import Expr, Function
 from rowsieve.sql.types import FLOATS, INTEGERS, JSON, NUMBERS, NUMERIC, TEXT, Json, Kind, SqlType
-from rowsieve.sql.values import timetext
+from rowsieve.sql.values import jsonpath, timetext
 from rowsieve.sql.values.documents import is_number, type_of, unquoted
 from rowsieve.sql.values.numbers import plain
 from rowsieve.sql.values.text import writer
@@ -238,3 +238,17 @@ family.define(
 family.define("jsonb_typeof|json_typeof(jsonb) text", lambda document: type_of(document.value))
 family.define("jsonb_array_length|json_array_length(jsonb) int", _array_length)
 family.define("jsonb_strip_nulls|json_strip_nulls(jsonb) jsonb", lambda document: Json(_strip_nulls(document.value)))
+for _name, _result, _impl, _sql in (
+    ("@?", "bool", partial(jsonpath.exists, silent=True), "jsonb_path_exists_opr"),
+    ("@@", "bool", partial(jsonpath.match, silent=True), "jsonb_path_match_opr"),
+    ("jsonb_path_exists", "bool", partial(jsonpath.exists, silent=False), ""),
+    ("jsonb_path_match", "bool", partial(jsonpath.match, silent=False), ""),
+    ("jsonb_path_query_array", "jsonb", lambda *args: Json(jsonpath.query(*args)), ""),
+    ("jsonb_path_query_first", "jsonb", lambda *args: wrapped(child(jsonpath.query(*args), 0)), ""),
+):
+    family.define(
+        f"{_name}(jsonb, text) {_result}",
+        partial(lambda impl, document, path: impl(document.value, path), _impl),
+        sql=f"{_sql or _name}({{0}}, {{1}}::jsonpath)",
+        probe=lambda _, path: jsonpath.compile_path(path),
+    )

@@ -83,6 +83,13 @@ def shift_bounds(sign: int) -> Callable[[Range, Range], Range | None]:
     return bounds
 
 
+def _unshift(result: int, by: Interval) -> int | None:
+    result -= by.days * DAY + by.micros
+    if by.months and cal.civil(result // DAY)[2] > 27:
+        return None  # several days, or none, may land there
+    return cal.add_months(result // DAY, -by.months) * DAY + result % DAY if by.months else result
+
+
 def _add_days(days: int, count: int) -> int:
     return cal.valid_date(days + count) if cal.finite(days) else days
 
@@ -136,15 +143,20 @@ def _make_interval(
 
 
 for _t in ("timestamp", "timestamptz"):
-    family.define(f"+({_t}, interval) {_t}", cal.shift, bounds=shift_bounds(1))
-    family.define(f"-({_t}, interval) {_t}", lambda t, by: cal.shift(t, cal.negate(by)), bounds=shift_bounds(-1))
+    family.define(f"+({_t}, interval) {_t}", cal.shift, bounds=shift_bounds(1), inverse=_unshift)
+    family.define(
+        f"-({_t}, interval) {_t}",
+        lambda t, by: cal.shift(t, cal.negate(by)),
+        bounds=shift_bounds(-1),
+        inverse=lambda t, by: _unshift(t, cal.negate(by)),
+    )
     family.same_as(f"+(interval, {_t}) {_t}", "b + a")
     family.define(f"-({_t}, {_t}) interval", cal.difference, monotone=(0, 1))
     family.define(f"age({_t}, {_t}) interval", age, bounds=_age_bounds)
     family.same_as(f"age({_t}) interval", f"age(current_date::{_t}, a)")
-family.define("+(date, int) date", _add_days, monotone=(0, 1))
+family.define("+(date, int) date", _add_days, monotone=(0, 1), inverse=int.__sub__)
 family.same_as("+(int, date) date", "b + a")
-family.define("-(date, int) date", lambda days, count: _add_days(days, -count), monotone=(0, 1))
+family.define("-(date, int) date", lambda days, count: _add_days(days, -count), monotone=(0, 1), inverse=int.__add__)
 family.define(
     "-(date, date) int", lambda a, b: timetext.require_finite(a) - timetext.require_finite(b), monotone=(0, 1)
 )

@@ -89,7 +89,12 @@ def _power(a: Decimal, b: Decimal) -> Decimal:
     magnitude = int(max(-2000.0, min(1e6, float(Context(prec=12).log10(a.copy_abs())) * float(b))))
     if whole and abs(b) < 2**31:
         return _computed(lambda c: c.power(a, b), magnitude, 16, a)
-    return _computed(lambda c: c.power(a, b), magnitude, 16 - magnitude, a, b)
+    # PostgreSQL takes exp(b * ln(a)) with eight guard digits, which can show in the last digit.
+    scale = min(1000, max(0, 16 - magnitude, scale_of(a), scale_of(b)))
+    working = max(0, max(0, scale + magnitude) - _ln_magnitude(a.copy_abs()) + 8)
+    exponent = _computed(lambda c: EXACT.multiply(rescale(c.ln(a.copy_abs()), working), b), 6, working)
+    result = _computed(lambda c: c.exp(exponent), magnitude, scale)
+    return result.copy_negate() if a < 0 and EXACT.remainder(b, 2) else result
 
 
 def _gcd(a: Decimal, b: Decimal, combine: Callable[[int, int], int] = math.gcd) -> Decimal:

@@ -24,11 +24,11 @@ def ilike(text: str, pattern: str, escape: str = "\\") -> bool:
 
 
 def search(flavour: str, text: str, pattern: str, flags: str = "") -> bool:
-    return compile_regex(pattern, flavour, flags, True).on(text).search(text) is not None
+    return compile_regex(pattern, flavour, flags, True).on(text).search(text.encode()) is not None
 
 
 def full_match(flavour: str, text: str, pattern: str, flags: str = "") -> bool:
-    return compile_regex(pattern, flavour, flags).on(text).fullmatch(text) is not None
+    return compile_regex(pattern, flavour, flags).on(text).fullmatch(text.encode()) is not None
 
 
 def matches(flavour: str, text: str, pattern: str, flags: str = "", start: int = 1) -> Iterator[Any]:
@@ -133,6 +133,11 @@ family.define("regexp_instr(text, text, int?, int?, int?, text?, int?) int", par
 family.define("regexp_substr(text, text, int?, int?, text?, int?) text", partial(substr, "postgres"), probe=True)
 family.define("regexp_match(text, text, text?) text[]", _groups, probe=True)
 family.define("regexp_split_to_array(text, text, text?) text[]", split, probe=True)
+family.define(
+    "substring(text, text, text) text",
+    lambda text, pattern, escape: substr("postgres", text, similar_source(pattern, escape), group=1),
+    probe=True,
+)
 family.define("substring(text, text) text", partial(substr, "postgres", group=1), probe=True)
 family.define(
     "regexp_replace(text, text, text, text?) text",

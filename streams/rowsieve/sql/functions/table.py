@@ -59,9 +59,9 @@ def param_type(name: str) -> SqlType:
     return DOUBLE if name == "double" else parse_type(name)
 
 
-def unit_positions(entries: list[Entry]) -> set[int]:
-    """Where a bare word is a unit and no column."""
-    return {index for entry in entries for index, param in enumerate(entry.params) if param == "unit"}
+def unit_positions(entries: list[Entry], count: int) -> set[int]:
+    """Where, among this many arguments, a bare word is a unit and no column."""
+    return {index for entry in entries for index, param in enumerate(entry.params_for(count) or ()) if param == "unit"}
 
 
 class Family:

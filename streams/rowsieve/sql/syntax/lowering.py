@@ -37,7 +37,7 @@ _OPERATORS: dict[str, tuple[str, Any]] = {
     **_calls(JSONArrayContains="member of"),
 }
 _OPERANDS = ("this", "expression", "zone")
-_UNDERSTOOD = {*_OPERANDS, "negate", "typed", "safe", "session_zone"}  # the last three only repeat the dialect
+_UNDERSTOOD = {*_OPERANDS, "negate", "typed", "safe", "session_zone", "full_match"}  # the last four repeat the dialect
 _AGGREGATE = "a subquery cannot group rows; select a column of the matching rows"
 _CLAUSES = {
     "joins": "a subquery cannot join tables; nest another IN or EXISTS in its WHERE",
@@ -70,6 +70,8 @@ def lower(tree: Any, start: int, end: int, depth: int = 0) -> Node:
         args += (tree.meta["escape"],)
     start = tree.meta.get("since", args[0].start)
     if op == "is":
+        if args[1].op == "name" and args[1].value[0].lower() == "normalized":
+            return Node("call", args[:1], "is normalized", start, end)
         if args[1].op != "keyword":
             raise BadSyntax("IS takes NULL, TRUE, FALSE or DISTINCT FROM; compare with =", args[1].start, args[1].end)
         args, value = args[:1], args[1].value

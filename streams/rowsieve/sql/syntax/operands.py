@@ -27,6 +27,10 @@ _UNITS = re.compile(r"(year|quarter|month|week|day|hour|minute|(milli|micro)?sec
 _UNICODE_ESCAPE = re.compile(r"\\(?:([0-9a-fA-F]{4})|\+(0[0-9a-fA-F]{5}|10[0-9a-fA-F]{4})|\\)")
 
 
+def too_deep(token: Token) -> BadSyntax:
+    return BadSyntax(f"more than {MAX_NESTING} levels are nested; flatten the condition", token.start, token.end + 1)
+
+
 class Operands(Parser):
     name = ""  # the dialect's
     nesting = 0
@@ -81,7 +85,9 @@ class Operands(Parser):
         start = self._curr.start
         self.identifier("a type")
         while True:
-            if self._match(T.L_PAREN):
+            if self._match(T.DOT):
+                self.identifier("a type")
+            elif self._match(T.L_PAREN):
                 while self._curr and self._curr.token_type is not T.R_PAREN:
                     self._advance()
                 self.expect(T.R_PAREN, "a closing bracket")
@@ -98,7 +104,7 @@ class Operands(Parser):
         token = self._curr
         self.nesting += 1
         if self.nesting > MAX_NESTING + 1:
-            raise BadSyntax(f"more than {MAX_NESTING} levels are nested; flatten the condition", token.start, token.end)
+            raise too_deep(token)
         tree = super()._parse_unary()
         self.nesting -= 1
         if tree is not None and not isinstance(tree, Operand):
@@ -162,6 +168,10 @@ class Operands(Parser):
             return self.node("keyword", (), _KEYWORDS[word], start)
         if word == "case":
             return self._case(start)
+        if word == "row" and self._match(T.L_PAREN):
+            return self.node("row", self.items(), None, start)
+        if word in ("_utf8", "_utf8mb3", "_utf8mb4") and following in STRINGS:
+            return self._string()
         if word == "array" and self._match(T.L_BRACKET):
             return self.node("array", self.items(T.R_BRACKET), None, start)
         if word == "interval" and (interval := self._interval(start)):

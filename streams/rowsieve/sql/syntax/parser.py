@@ -2,22 +2,25 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import islice
 from typing import Any
 
 from sqlglot import Dialect, ParseError, Token, TokenError, exp
 
-from rowsieve.sql.limits import MAX_CHARACTERS, MAX_LIST_ITEMS
+from rowsieve.sql.limits import MAX_CHARACTERS, MAX_LIST_ITEMS, MAX_NESTING
 from rowsieve.sql.syntax.lowering import Operand, lower
 from rowsieve.sql.syntax.nodes import BadSyntax, Node
-from rowsieve.sql.syntax.operands import STRINGS, Operands, T
+from rowsieve.sql.syntax.operands import STRINGS, Operands, T, too_deep
 
 # PostgreSQL gives all of these the precedence of ||.
 _SYMBOLS = (T.ARROW, T.DARROW, T.HASH_ARROW, T.DHASH_ARROW, T.PLACEHOLDER, T.AT_GT, T.LT_AT)
-_MORE_SYMBOLS = (T.QMARK_AMP, T.QMARK_PIPE, T.HASH_DASH, T.CARET_AT, T.DAMP)
+_MORE_SYMBOLS = (T.QMARK_AMP, T.QMARK_PIPE, T.HASH_DASH, T.CARET_AT, T.DAMP, T.AT_QMARK, T.DAT)
 _CURLY = re.compile("[\u2018\u2019\u201c\u201d\u201e\u00b4]")
 _INVISIBLE = re.compile("[\u200b-\u200f\u2060\ufeff]")
 _CLOSED = re.compile(r"""--[^\n]*|/\*.*?\*/|'[^']*'|"[^"]*"|`[^`]*`|(['"`]|/\*)""", re.DOTALL)
-_MAX_SEPARATORS = 4 * MAX_LIST_ITEMS
+_INTERVAL_FIELDS = ("years", "months", "weeks", "days", "hours", "mins", "secs")
+_ROUGH_TOKEN = re.compile(r"""(?:'[^']*+')++|-?[\w.]++|\S""")
+_MAX_TOKENS = 2 * MAX_LIST_ITEMS + 100_000
 
 
 class _Conditions(Operands):
@@ -70,6 +73,9 @@ class _Conditions(Operands):
             this.meta.update(escape=self.operand(self._parse_type), until=self._prev.end + 1)
         return this
 
+    def _parse_column_ops(self, this: Any) -> Any:
+        return this  # an operand has read its own casts and paths
+
     def _normalize_collate(self, *_: Any) -> None:
         """Leaves the collation as the name or the text that it was."""
 
@@ -99,6 +105,8 @@ class _Conditions(Operands):
             return self._rest(name, needle, start)
         if name in ("substring", "substr", "overlay"):
             return self._worded_arguments(name, start)
+        if name == "make_interval":
+            return self._named_arguments(name, _INTERVAL_FIELDS, start)
         if self._match(T.DISTINCT):
             raise BadSyntax(f"{name} is an aggregate, which a condition cannot use", start, self._tokens[index].end + 1)
         return None
@@ -111,6 +119,23 @@ class _Conditions(Operands):
         if self._match(T.COMMA):
             return self.node("call", [first, *self.items()], name, start)
         return self._closed("call", [first], name, start)
+
+    def _named_arguments(self, name: str, names: tuple[str, ...], start: int) -> Node:
+        """Those that are not given are 0."""
+        given: dict[str, Node] = {}
+        while (
+            self._curr.token_type is not T.R_PAREN and len(given) < len(names) and (not given or self._match(T.COMMA))
+        ):
+            key = names[len(given)]
+            if self._next.token_type in (T.FARROW, T.COLON_EQ):
+                key = self.word()
+                if key not in names or key in given:
+                    raise self.expected(f"one of {', '.join(names)}")
+                self._advance(2)
+            given[key] = self.operand()
+        return self._closed(
+            "call", [given.get(key) or self.node("number", (), "0", start) for key in names], name, start
+        )
 
     def _trim(self, start: int) -> Node:
         side = next((side for side in ("leading", "trailing", "both") if self.accept(side)), "")
@@ -125,6 +150,10 @@ class _Conditions(Operands):
     def _worded_arguments(self, name: str, start: int) -> Node:
         first = self.operand(self._parse_bitwise)
         found = {word: self.operand(self._parse_bitwise) for word in ("placing", "from", "for") if self.accept(word)}
+        if not found and self.accept("similar"):
+            pattern = self.operand(self._parse_bitwise)
+            self.expect(T.ESCAPE, "ESCAPE")
+            found = {"from": pattern, "for": self.operand()}
         if not found:
             return self._rest(name, first, start)
         if list(found) == ["for"]:
@@ -150,6 +179,7 @@ def _grammar(name: str) -> tuple[Any, Any, Any]:
     symbols = (*_SYMBOLS, *_MORE_SYMBOLS) if name == "postgres" else ()
     tables = {
         "name": name,
+        "FACTOR": {token: node for token, node in base.FACTOR.items() if token is not T.COLON},
         "JSON_OPERATORS": dict.fromkeys(symbols, _symbol),
         "RANGE_PARSERS": {
             token: parse for token, parse in base.RANGE_PARSERS.items() if token not in (*symbols, T.FOR)
@@ -161,7 +191,9 @@ def _grammar(name: str) -> tuple[Any, Any, Any]:
 
 
 def _tokens(text: str, tokenizer: Any) -> list[Token]:
-    if len(text) > MAX_CHARACTERS or text.count(",") + text.count("(") > _MAX_SEPARATORS:
+    if len(text) > MAX_CHARACTERS or (
+        len(text) > _MAX_TOKENS and any(islice(_ROUGH_TOKEN.finditer(text), _MAX_TOKENS, None))
+    ):
         limits = f"{MAX_CHARACTERS:,} characters and lists of {MAX_LIST_ITEMS:,} items"
         raise BadSyntax(f"the condition is too long, as the limits are {limits}; use a subquery on a table", 0, 1)
     try:
@@ -178,7 +210,11 @@ def _tokens(text: str, tokenizer: Any) -> list[Token]:
                 _refuse_pasted(text, token.start, token.end + 1)
     while tokens and tokens[-1].token_type is T.SEMICOLON:
         tokens.pop()
+    depth = 0
     for token in tokens:
+        depth += (token.token_type is T.L_PAREN) - (token.token_type is T.R_PAREN)
+        if depth > MAX_NESTING:
+            raise too_deep(token)
         if token.token_type is T.SEMICOLON:
             raise BadSyntax("a condition is one expression; remove the semicolon and the rest", token.start, len(text))
     return tokens
@@ -201,6 +237,6 @@ def parse(text: str, dialect_name: str) -> Node | None:
     parser = parser_class(dialect=dialect)
     try:
         node: Node = parser._parse(_Conditions.condition, tokens, text)[0].this
-    except ParseError:
+    except (ParseError, IndexError):  # sqlglot returns no tree for a text that starts with ELSE
         raise parser.expected("valid SQL") from None
     return node

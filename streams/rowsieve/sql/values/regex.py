@@ -204,7 +204,7 @@ def compile_like(pattern: str, escape: str, brackets: bool = False) -> Callable[
             else (lambda text: text.startswith(core))
         )
     compiled = _compiled("(?s)" + like_source(pattern, escape, brackets))
-    return lambda text: compiled.fullmatch(text) is not None
+    return lambda text: compiled.fullmatch(text.encode()) is not None
 
 
 def like_source(pattern: str, escape: str, brackets: bool) -> str:
@@ -224,14 +224,23 @@ def like_source(pattern: str, escape: str, brackets: bool) -> str:
 
 @lru_cache(maxsize=4096)
 def similar_source(pattern: str, escape: str) -> str:
-    """SIMILAR TO's pattern as a PostgreSQL regular expression."""
-    parts, in_class = [], False
+    """SIMILAR TO's pattern as a PostgreSQL regular expression. Its one group is the part between escaped quotes."""
+    sections: list[list[str]] = [[]]
+    in_class = False
     for char, escaped in _pieces(pattern, escape):
-        if escaped:
-            parts.append("" if char == '"' else f"\\{char}")
+        parts = sections[-1]
+        if escaped and char == '"' and not in_class:
+            sections.append([])
+        elif escaped:
+            parts.append(f"\\{char}")
         elif in_class or char == "[":
             in_class = char != "]" or parts[-1] == ":"
             parts.append("\\\\" if char == "\\" else char)
         else:
             parts.append({"%": ".*", "_": ".", "(": "(?:"}.get(char, f"\\{char}" if char in "\\.^$" else char))
-    return f"^(?:{''.join(parts)})$"
+    if len(sections) > 3:
+        raise EvaluationError("the pattern may hold at most two escaped double quotes")
+    if len(sections) == 1:
+        return f"^({''.join(sections[0])})$"
+    before = "".join(part + "?" * (part in (".*", "*", "+")) for part in sections[0])  # it matches as little as it can
+    return f"^(?:{before})({''.join(sections[1])})(?:{''.join(sections[2]) if sections[2:] else ''})$"
