@@ -17,7 +17,7 @@ SECTIONS = {
 
 
 def main():
-    parser = runner.parser("python -m tests.bench", __doc__, SECTIONS)
+    parser = runner.parser("python -m tests.bench", __doc__, SECTIONS, ["peers"])
     formats, names = contenders.Contender.formats, list(contenders.BY_NAME)
     parser.add_argument("--formats", nargs="+", choices=formats, default=formats, help="for the section `peers`")
     parser.add_argument("--peers", nargs="*", choices=names, default=names, help="for `peers` and `latency`")

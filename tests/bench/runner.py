@@ -29,12 +29,12 @@ def at_least(least):
     return number
 
 
-def parser(name, description, sections):
+def parser(name, description, sections, default):
     found = argparse.ArgumentParser(
         name, description=description, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
     found.add_argument(
-        "--sections", nargs="*", choices=sections, default=list(sections), help="with none, only write the tables"
+        "--sections", nargs="*", choices=sections, default=list(default), help="with none, only write the tables"
     )
     return found
 

@@ -9,7 +9,7 @@ SECTIONS = {"state": state, "related": related, "fan-out": fan_out}
 
 
 def main():
-    parser = runner.parser("python -m tests.bench.scale", __doc__, SECTIONS)
+    parser = runner.parser("python -m tests.bench.scale", __doc__, SECTIONS, SECTIONS)
     size = runner.at_least(2000)
     parser.add_argument("--keys", nargs="+", type=size, default=[1_000_000, 10_000_000], help="sizes for `state`")
     parser.add_argument("--states", nargs="+", choices=state.KINDS, default=state.KINDS, help="for `state`")
