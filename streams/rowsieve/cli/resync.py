@@ -15,6 +15,7 @@ from rowsieve.core.spec import Sql, ViewSpec
 from rowsieve.errors import RowsieveError, UsageError
 from rowsieve.kafka import sweep
 from rowsieve.kafka.cluster import Cluster
+from rowsieve.kafka.control import Control, rules_digest
 from rowsieve.kafka.reading import Reading
 from rowsieve.kafka.receipts import receipts
 from rowsieve.kafka.registry import Registry
@@ -66,11 +67,17 @@ def _check_source(args: argparse.Namespace, view: ViewSpec, cluster: Cluster, re
         raise UsageError(
             f"the view {view.topic} has not started, since a source has no records. See `rowsieve status`."
         )
+    if not cluster.topics([view.topic]):
+        raise UsageError(f"no worker has built the view {view.topic} yet. Start `rowsieve run` with this topology.")
+    if Control(cluster, reading).rules().topology != rules_digest(spec):
+        raise UsageError(
+            f"the views follow other rules than {args.topology} has, and a resync would send what those keep. "
+            "Start `rowsieve run` with this topology first, or give the one that the workers have."
+        )
     if args.delete_where:
         plan_condition(spec, source.description, view, Sql(args.delete_where, "--delete-where"))
     if args.sweep:
         bounds = {place: span for place, span in found.bounds.items() if place[0] == view.source}
-        sweep.check_history(source, reading, bounds, args.since // 1000)
         if not args.snapshot_complete:
             sweep.check_snapshot(Reader(source, registry), reading, bounds, args.since // 1000)
 
@@ -81,6 +88,7 @@ def _check_source(args: argparse.Namespace, view: ViewSpec, cluster: Cluster, re
         log.info("waiting until every partition has read the snapshot")
         if not _wait(cluster, caught_up):
             raise RowsieveError("the views have not read the whole snapshot, and no worker is running. Start one.")
+        sweep.check_history(source, view.topic, reading, bounds, args.since // 1000)
 
 
 def _wait(cluster: Cluster, done: Callable[[], bool]) -> bool:

@@ -1,5 +1,7 @@
 """What must hold before a sweep, which deletes every member that has no source record since a given time."""
 
+import math
+
 from rowsieve.core.binding import Reader
 from rowsieve.core.plan import SourcePlan
 from rowsieve.errors import BadRecord, UsageError
@@ -9,15 +11,37 @@ from rowsieve.kafka.reading import Reading
 _FIRST, _LAST = ("first", "first_in_data_collection"), ("last", "last_in_data_collection")
 
 
-def check_history(source: SourcePlan, reading: Reading, bounds: dict[Place, tuple[int, int]], since_ms: int) -> None:
-    """Without row state, a row whose record has expired cannot be told from one that the snapshot did not bring."""
-    for place, (first, end) in bounds.items() if not source.keeps_rows else ():
-        oldest = next((batch[0] for batch in reading.read_all({place: (first, end)}) if batch), None)
-        if first and oldest and oldest.timestamp()[1] > since_ms:
+def check_history(
+    source: SourcePlan, view: str, reading: Reading, bounds: dict[Place, tuple[int, int]], since_ms: int
+) -> None:
+    """Without row state, a row whose record has expired cannot be told from one that the snapshot did not bring.
+
+    A view keeps its source's timestamps, so it shows whether a member had such a record. Call it once caught up.
+    """
+    for place, (first, end) in bounds.items():
+        if first and not source.keeps_rows and _forgotten(source, view, reading, place, (first, end), since_ms):
             raise UsageError(
-                f"{place[0]}[{place[1]}] has lost its records up to a time after --since, so a sweep could delete rows "
-                "that still exist. If that was before the snapshot began, give a later --since; else snapshot again."
+                f"{place[0]}[{place[1]}] has lost records from after --since, so a sweep could delete rows that still "
+                "exist. If they were from before the snapshot began, give a later --since; else snapshot again."
             )
+
+
+def _forgotten(
+    source: SourcePlan, view: str, reading: Reading, place: Place, span: tuple[int, int], since_ms: int
+) -> set[bytes | None]:
+    """The members that were last written since then, and have no record left in this partition of the source."""
+    oldest_ms = next((batch[0].timestamp()[1] for batch in reading.read_all({place: span}) if batch), math.inf)
+    until_ms = oldest_ms - 1 if source.built_key else oldest_ms  # the source's records do not carry a built key
+    keys: set[bytes | None] = set()
+    for batch in reading.read(place[1], reading.bounds([view], place[1])) if since_ms <= until_ms else ():
+        for message in batch:
+            if message.value() and since_ms <= message.timestamp()[1] <= until_ms:
+                keys.add(message.key())
+            else:
+                keys.discard(message.key())
+    for batch in reading.read_all({place: span}) if keys else ():
+        keys.difference_update(message.key() for message in batch)
+    return keys
 
 
 def check_snapshot(reader: Reader, reading: Reading, bounds: dict[Place, tuple[int, int]], since_ms: int) -> None:
