@@ -5,7 +5,7 @@ import asyncio
 import gc
 
 from rowsieve.cli import logs
-from rowsieve.cli.supervisor import supervise
+from rowsieve.cli.supervisor import follow_supervisor, supervise
 from rowsieve.errors import UsageError
 
 
@@ -19,6 +19,8 @@ def run(args: argparse.Namespace) -> int:
         return supervise(
             ["run", *flags, *(f"--release={v}" for v in args.release), "--", str(args.topology)], args.workers
         )
+
+    follow_supervisor()
 
     from rowsieve.kafka.app import serve
     from rowsieve.kafka.cluster import Cluster

@@ -1,6 +1,7 @@
 """Runs several workers as child processes."""
 
 import logging
+import os
 import signal
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import threading
 log = logging.getLogger(__name__)
 
 _RESTART_DELAY_S = 1
+_SUPERVISED = "ROWSIEVE_SUPERVISED"
 
 
 def supervise(arguments: list[str], count: int) -> int:
@@ -18,7 +20,8 @@ def supervise(arguments: list[str], count: int) -> int:
         signal.signal(number, lambda *_: stopping.set())
 
     def start() -> subprocess.Popen[bytes]:
-        child = subprocess.Popen([sys.executable, "-m", "rowsieve", *arguments])
+        command = [sys.executable, "-P", "-m", "rowsieve", *arguments]  # -P: import nothing from the current folder
+        child = subprocess.Popen(command, stdin=subprocess.PIPE, env=os.environ | {_SUPERVISED: "1"})
         log.info("started worker %d", child.pid)
         return child
 
@@ -33,4 +36,15 @@ def supervise(arguments: list[str], count: int) -> int:
                 children.append(start())
     for child in children:
         child.terminate()
-    return max(code, 0, *(child.wait() for child in children))
+    return max([code, *(child.wait() for child in children)])
+
+
+def follow_supervisor() -> None:
+    """In a supervised worker, stop when the supervisor is gone. Even a kill closes its end of our standard input."""
+
+    def watch() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        os.kill(os.getpid(), signal.SIGTERM)
+
+    if _SUPERVISED in os.environ:
+        threading.Thread(target=watch, daemon=True).start()
