@@ -32,7 +32,13 @@ DENIED = {
     KafkaError.CLUSTER_AUTHORIZATION_FAILED,
     KafkaError.TRANSACTIONAL_ID_AUTHORIZATION_FAILED,
 }
-_REFUSED = {KafkaError.INVALID_CONFIG, KafkaError.POLICY_VIOLATION, KafkaError.INVALID_REPLICATION_FACTOR}
+_REFUSED = {
+    KafkaError.INVALID_CONFIG: "Adjust `topic_config`",
+    KafkaError.POLICY_VIOLATION: "Adjust `topic_config`, or create the topic yourself",
+    KafkaError.INVALID_REPLICATION_FACTOR: "Topics get as many replicas as their source: start the missing brokers",
+    KafkaError.TOPIC_EXCEPTION: "Choose another name",
+}
+_NO_USE_WAITING = ("authentication error", "authentication failed", "certificate verify failed")
 _REQUEST_S, _PATIENCE_S, _FIRST_CONTACT_S = 5, 12, 15
 
 
@@ -62,10 +68,11 @@ class Cluster:
         self.topology = topology
         self.clients = Clients(topology)
         self._admin = self.clients.admin()
-        deadline = time.monotonic() + _FIRST_CONTACT_S
+        patience_ms = topology.kafka.get("socket.connection.setup.timeout.ms", "")
+        deadline = time.monotonic() + (int(patience_ms) / 1000 if patience_ms.isdecimal() else _FIRST_CONTACT_S)
         while not self._answers():
             cause = self.clients.last_error or "no answer"
-            if time.monotonic() > deadline or "authentication" in cause.lower() or "certificate" in cause.lower():
+            if time.monotonic() > deadline or any(words in cause.lower() for words in _NO_USE_WAITING):
                 raise Unavailable(
                     f"cannot reach Kafka at {topology.kafka.get('bootstrap.servers')}: {cause}. Check that it is "
                     "running, and the address and the security settings under `kafka` in the topology."
@@ -90,8 +97,8 @@ class Cluster:
             except KafkaException as error:
                 if code_of(error) in DENIED:
                     raise denial(what, error) from None
-                if code_of(error) in _REFUSED:
-                    raise UsageError(f"Kafka refused to {what}: {reason(error)}. Adjust `topic_config`.") from None
+                if remedy := _REFUSED.get(code_of(error)):
+                    raise UsageError(f"Kafka refused to {what}: {reason(error)}. {remedy}.") from None
                 if time.monotonic() > deadline:
                     raise Unavailable(f"cannot {what}: {reason(error)}. Check that Kafka is running.") from None
             self._admin.poll(0.1)

@@ -20,6 +20,8 @@ from rowsieve.kafka.cluster import DENIED, Cluster, denial, offsets_in
 
 log = logging.getLogger(__name__)
 
+_REPORT_S = 10
+
 
 def now_us() -> int:
     return time.time_ns() // 1000
@@ -35,7 +37,7 @@ class Owned:
         self.folder = Folder(state_dir, f"{source}-{number}")
         self.task = Task(plan, reader, number, host, self.folder.store)
         self.part = self.task.part
-        self.restoring: Steps | None = self._restore(cluster)
+        self.restoring: Steps | None = self._reporting(self._restore(cluster))
         self.restored_share = 0.0
         self.fetching = False
         self.next_offset = 0  # the source offset after those that the task was handed
@@ -51,6 +53,18 @@ class Owned:
     def logs(self) -> list[str]:
         """The topics that its state is restored from."""
         return [self.part.state_topic, *self.part.plan.by_topic]
+
+    def _reporting(self, steps: Steps) -> Steps:
+        """Say now and then how far a long restore has come, or why it may be standing still."""
+        due, read = time.monotonic() + _REPORT_S, 0
+        for worked in steps:
+            if time.monotonic() > due:
+                if self.part.restored > read:
+                    log.info("restoring %s: %d%% done", self.part.name, 100 * self.restored_share)
+                else:
+                    log.warning("restoring %s: waiting for Kafka, or for an open transaction to end", self.part.name)
+                due, read = time.monotonic() + _REPORT_S, self.part.restored
+            yield worked
 
     def _restore(self, cluster: Cluster) -> Steps:
         part, started = self.part, time.monotonic()

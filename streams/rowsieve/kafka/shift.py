@@ -1,5 +1,6 @@
 """One stretch of work in the consumer group, under one plan: own partitions, feed their tasks, and commit."""
 
+import contextlib
 import logging
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -102,6 +103,8 @@ class Shift:
         finally:
             self._sender.abort()
             self._release(self._owned)
+            with contextlib.suppress(KafkaException):
+                self._member.unsubscribe()  # `close` alone leaves a member without partitions in the group
             self._member.close()
             self._fetcher.close()
 

@@ -32,6 +32,7 @@ from rowsieve.kafka.survey import Survey, survey
 log = logging.getLogger(__name__)
 
 _LOOK_FOR_SOURCES_S, _WATCH_TOPICS_S, _FINISH_CHECK_S = 1.0, 10.0, 0.1
+_TAG = 8  # a member's name ends with this much of its rules' digest
 
 
 @dataclass(frozen=True)
@@ -127,7 +128,7 @@ class Worker:
             limits = {
                 place: end for place, end in found.ends.items() if options.until_caught_up and place[0] in readers
             }
-            name = f"{self._name}-g{self._generation}"
+            name = f"{self._name}-{self._digest[:_TAG]}"
             setup = Setup(self._cluster, plan, readers, host, limits, state_dir, name, self.metrics, dispatch)
             return self._work(setup, found)
 
@@ -163,7 +164,7 @@ class Worker:
         Either way they wait until no worker with the current rules is left.
         """
         while self._digest in (rules := self._control.rules()).earlier and self._digest != rules.topology:
-            if not any(member.client_id.endswith(f"-g{rules.generation}") for member in self._cluster.members()):
+            if rules.topology[:_TAG] not in self._rules_at_work():
                 break
             self._say("these rules have been replaced before; standing by until the workers with the newer ones stop")
             self.metrics.ready = True
@@ -172,7 +173,13 @@ class Worker:
         self.metrics.ready = False
         self._generation = self._control.register(self._digest)
         self._control.record_stop(None)
+        if self._rules_at_work() - {self._digest[:_TAG]}:
+            self._say("workers with earlier rules are in the group; their partitions keep those rules until they stop")
         return True
+
+    def _rules_at_work(self) -> set[str]:
+        """Not their generations: workers that start together with the same new rules may each take another."""
+        return {member.client_id[-_TAG:] for member in self._cluster.members()}
 
     def _record_stop(self, error: RowsieveError) -> None:
         with contextlib.suppress(RowsieveError):
