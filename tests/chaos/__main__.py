@@ -29,7 +29,7 @@ def main():
     print(f"seed {args.seed}; topologies, logs and state are in {folder}, which stays if the run fails")
     try:
         figures = run(folder, args.faults, args.seed, args.broken)
-    except (Violation, Crash) as error:
+    except (Violation, Crash, AssertionError) as error:
         print(f"FAILED ({type(error).__name__}): {error}")
         return 1
     shutil.rmtree(folder)

@@ -1,5 +1,6 @@
 """All that takes part in a chaos run, and the judgement of it."""
 
+import functools
 import random
 import shutil
 import time
@@ -127,6 +128,7 @@ class Scene(ExitStack):
                 raise Crash(worker.describe())
 
     def until(self, check, timeout=120, interval=0.1):
+        @functools.wraps(check)
         def watched():
             self.watch()
             return check()

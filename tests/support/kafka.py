@@ -34,7 +34,8 @@ class Kafka:
 
     def __init__(self):
         self.name = unique_name()
-        self.admin = AdminClient(CLIENT)
+        # An admin client that bootstraps again after a broker restart never reaches a group's coordinator again.
+        self.admin = AdminClient(CLIENT | {"metadata.recovery.strategy": "none"})
         self._producer = Producer(CLIENT | {"partitioner": "murmur2_random", "enable.idempotence": True})
 
     def topic(self, suffix):
