@@ -29,7 +29,8 @@ _OWN_NAMES = {
     "snowflake": dict.fromkeys(("number", "decimal", "numeric"), "numeric(38,0)")
     | dict.fromkeys(("int", "integer", "smallint", "tinyint"), "bigint")
     | {"real": "double", "float4": "double", "datetime": "timestamp", "char": "varchar(1)"},
-    "databricks": {"decimal": "numeric(10,0)", "numeric": "numeric(10,0)", "float": "real", "timestamp": "timestamptz"},
+    "databricks": {"decimal": "numeric(10,0)", "numeric": "numeric(10,0)", "float": "real", "timestamp": "timestamptz"}
+    | {"y": "smallint", "s": "smallint", "l": "bigint", "f": "real", "d": "double", "bd": "numeric"},
     "postgres": {"char": "char(1)", "character": "char(1)", "jsonpath": "text"},
 }
 _INEXACT = re.compile(r"smalldatetime|citext|timetz|time with time zone|year|set\b|xml|geo|point|money|bit\b")

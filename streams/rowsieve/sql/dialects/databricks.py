@@ -10,7 +10,7 @@ from rowsieve.sql.functions.table import Family, share
 from rowsieve.sql.types import Json
 from rowsieve.sql.values.documents import read_json
 
-family = Family("Databricks", "databricks")
+family = Family("Further functions", "databricks")
 
 
 def _parsed(text: str) -> Json | None:

@@ -16,7 +16,7 @@ from rowsieve.sql.values.numbers import EXACT, to_integer
 if TYPE_CHECKING:
     from rowsieve.sql.calls import Calls
 
-family = Family("MySQL", "mysql")
+family = Family("Further functions", "mysql")
 
 
 def _substring(text: str, start: int, length: int | None = None) -> str:

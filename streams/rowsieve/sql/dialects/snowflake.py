@@ -12,7 +12,7 @@ from rowsieve.sql.types import INTEGER, TEXT, Json, Kind, SqlType
 if TYPE_CHECKING:
     from rowsieve.sql.calls import Calls
 
-family = Family("Snowflake", "snowflake")
+family = Family("Further functions", "snowflake")
 
 
 def _substr(

@@ -16,7 +16,7 @@ from rowsieve.sql.values.regex import like_source
 if TYPE_CHECKING:
     from rowsieve.sql.calls import Calls
 
-family = Family("SQL Server", "tsql")
+family = Family("Further functions", "tsql")
 _STYLES = {
     23: "YYYY-MM-DD",
     101: "MM/DD/YYYY",
