@@ -54,7 +54,7 @@ def lower(tree: Any, start: int, end: int, depth: int = 0) -> Node:
         return node
     if depth > MAX_DEPTH:
         raise BadSyntax(f"more than {MAX_DEPTH:,} operators are chained; split the expression", start, end)
-    if type(tree).__name__ in ("Paren", "UnaryPlus"):
+    if isinstance(tree, exp.Paren | exp.Pos):
         return lower(tree.this, start, end, depth)
     if isinstance(tree, exp.Null):
         return Node("keyword", (), None, end, end)
