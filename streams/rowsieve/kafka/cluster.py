@@ -67,7 +67,8 @@ class Cluster:
         """Connects, or says within seconds why it cannot."""
         self.topology = topology
         self.clients = Clients(topology)
-        self._admin = self.clients.admin()
+        self._admin = self._former = self.clients.admin()
+        self._renewed_at = time.monotonic()
         patience_ms = topology.kafka.get("socket.connection.setup.timeout.ms", "")
         deadline = time.monotonic() + (int(patience_ms) / 1000 if patience_ms.isdecimal() else _FIRST_CONTACT_S)
         while not self._answers():
@@ -88,6 +89,17 @@ class Cluster:
             self._admin.poll(0)
         return True
 
+    def recover(self, what: str, error: KafkaException) -> None:
+        """Get ready to ask again after a failure, or stop if it is not allowed.
+
+        A client that has once lost all brokers may never find the group's coordinator again, so a time-out replaces it.
+        The former one lives on until its last request has ended.
+        """
+        if code_of(error) in DENIED:
+            raise denial(what, error) from None
+        if code_of(error) == KafkaError._TIMED_OUT and time.monotonic() > self._renewed_at + 2 * _REQUEST_S:
+            self._former, self._admin, self._renewed_at = self._admin, self.clients.admin(), time.monotonic()
+
     def _ask(self, what: str, question: Callable[[], Result]) -> Result:
         """Ask again while leaders move or a new topic settles."""
         deadline = time.monotonic() + _PATIENCE_S
@@ -95,8 +107,7 @@ class Cluster:
             try:
                 return question()
             except KafkaException as error:
-                if code_of(error) in DENIED:
-                    raise denial(what, error) from None
+                self.recover(what, error)
                 if remedy := _REFUSED.get(code_of(error)):
                     raise UsageError(f"Kafka refused to {what}: {reason(error)}. {remedy}.") from None
                 if time.monotonic() > deadline:

@@ -15,8 +15,7 @@ from rowsieve.core.task import Task
 from rowsieve.core.verdict import describe_remark
 from rowsieve.disk.checkpoint import Folder, Mark
 from rowsieve.errors import RowsieveError
-from rowsieve.kafka.clients import code_of
-from rowsieve.kafka.cluster import DENIED, Cluster, denial, offsets_in
+from rowsieve.kafka.cluster import Cluster, offsets_in
 
 log = logging.getLogger(__name__)
 
@@ -76,8 +75,7 @@ class Owned:
                 committed = offsets_in(answer).get(self.place, (None,))[0]
                 break
             except KafkaException as error:
-                if code_of(error) in DENIED:
-                    raise denial("read the group's offsets", error) from None
+                cluster.recover("read the group's offsets", error)
             again = time.monotonic() + 0.1
             while time.monotonic() < again:
                 yield False
