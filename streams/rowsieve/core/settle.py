@@ -57,7 +57,7 @@ class Settler:
             try:
                 verdict.wanted, views = binding.select(row) & review.slots, review.moving
             except BadRecord:
-                pass  # find out below which views it concerns
+                views = review.views  # find out which of them it concerns
         if views:
             verdict.judge(views, exempt)
         return verdict
