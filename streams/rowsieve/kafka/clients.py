@@ -1,8 +1,9 @@
 """Makes confluent-kafka clients: our defaults, then the topology's properties, then what the guarantee depends on."""
 
+import contextlib
 import logging
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, Producer
@@ -22,6 +23,7 @@ _CONSUMER = {
     "heartbeat.interval.ms": 1000,
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 10,  # librdkafka's own second would starve a fast reader
+    "queued.min.messages": 20_000,
     "queued.max.messages.kbytes": 32 * 1024,
 }
 _PRODUCER = {"compression.type": "lz4", "linger.ms": 20, "queue.buffering.max.kbytes": 128 * 1024}
@@ -48,23 +50,23 @@ class Clients:
         ours = {"enable.idempotence": True, "allow.auto.create.topics": False, "delivery.report.only.error": True}
         return self._make(Producer, {**_PRODUCER, "message.max.bytes": 10**9, **(defaults or {})}, ours | fixed)
 
-    def reader(self) -> Consumer:
+    def reader(self, **defaults: Any) -> Consumer:
         """A consumer for explicit offsets. It never joins the group, and never resets an offset."""
-        return self._consumer({"enable.partition.eof": True, "auto.offset.reset": "error"})
+        return self._consumer({"enable.partition.eof": True, "auto.offset.reset": "error"}, defaults)
 
     def member(self, suffix: str) -> Consumer:
         """A consumer that holds the group's membership."""
         name = f"{self.properties.get('client.id', _COMMON['client.id'])}-{suffix}"
-        return self._consumer({"partition.assignment.strategy": "cooperative-sticky", "client.id": name})
+        return self._consumer({"partition.assignment.strategy": "cooperative-sticky", "client.id": name}, {})
 
-    def _consumer(self, fixed: Mapping[str, Any]) -> Consumer:
+    def _consumer(self, fixed: Mapping[str, Any], defaults: Mapping[str, Any]) -> Consumer:
         ours = {
             "group.id": self.group,
             "enable.auto.commit": False,
             "enable.auto.offset.store": False,
             "isolation.level": "read_committed",
         }
-        return self._make(Consumer, _CONSUMER, {**ours, **fixed})
+        return self._make(Consumer, {**_CONSUMER, **defaults}, {**ours, **fixed})
 
     def _make(
         self, kind: Callable[[dict[str, Any]], Client], defaults: Mapping[str, Any], fixed: Mapping[str, Any]
@@ -82,6 +84,13 @@ class Clients:
         if not self.quiet and time.monotonic() > self._warned + _WARN_EVERY_S:
             self._warned = time.monotonic()
             log.warning("Kafka: %s", error.str())
+
+
+def introduce(client: Consumer | Producer, topics: Iterable[str]) -> None:
+    """Have a client look up topics that it is about to use. Left alone, it waits up to a second before it does."""
+    with contextlib.suppress(KafkaException):
+        for topic in topics:
+            client.list_topics(topic, 1)
 
 
 def code_of(error: KafkaException) -> int:

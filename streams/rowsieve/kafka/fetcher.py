@@ -13,6 +13,7 @@ from confluent_kafka import KafkaError, KafkaException, TopicPartition
 from rowsieve.core import mail
 from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
+from rowsieve.kafka.clients import introduce
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 from rowsieve.kafka.owned import Owned
 from rowsieve.kafka.reading import BATCH, LOST_PLACE
@@ -30,6 +31,7 @@ class Fetcher:
 
     def add(self, owned: Owned) -> None:
         self._owners[owned.inbox] = self._owners[owned.place] = owned
+        introduce(self._consumer, [owned.inbox[0], owned.place[0]])
         self._consumer.incremental_assign([TopicPartition(*owned.inbox, owned.part.progress.inbox)])
         self.regulate(owned)
 

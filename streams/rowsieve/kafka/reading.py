@@ -7,6 +7,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
+from rowsieve.kafka.clients import introduce
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 
 BATCH = 1000  # larger ones fall out of the processor's cache between the fetch and the write
@@ -47,9 +48,10 @@ class Reading:
             return
         while self._lent == _CONSUMERS:
             yield ()
-        consumer = self._idle.pop() if self._idle else self._cluster.clients.reader()
+        consumer = self._idle.pop() if self._idle else self._cluster.clients.reader(**{"fetch.wait.max.ms": 10})
         self._lent += 1
         try:
+            introduce(consumer, {topic for topic, _ in ends})
             consumer.assign([TopicPartition(*place, spans[place][0]) for place in ends])
             while ends:
                 batch = _within(consumer, ends)

@@ -2,16 +2,16 @@
 
 import time
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 from confluent_kafka import Message as Delivery
 
-from rowsieve.core.ports import Write
+from rowsieve.core.ports import TopicInfo, Write
 from rowsieve.errors import RowsieveError, UsageError
-from rowsieve.kafka.clients import code_of, reason
+from rowsieve.kafka.clients import code_of, introduce, reason
 from rowsieve.kafka.cluster import DENIED, Cluster, denial
 
 _TRANSACTION_MS = 10_000  # a killed worker's transaction holds up readers for this long
@@ -28,23 +28,27 @@ _HOPELESS = {
 class Sender:
     """After any `KafkaException` from here, nothing since the last commit counts, and `reset` must be called."""
 
-    def __init__(self, cluster: Cluster, batch_bytes: int) -> None:
+    def __init__(self, cluster: Cluster, topics: Mapping[str, TopicInfo]) -> None:
         spec = cluster.topology.spec
         self.transactional = spec.guarantee == "exactly_once"
         self._clients = cluster.clients
+        self._topics = [topic for topic in topics if topic not in spec.sources]
+        batch_bytes = min(info.max_bytes for info in topics.values())
         self._defaults = {"batch.size": min(batch_bytes, 1_000_000), "message.timeout.ms": 30_000}
         self._fixed: dict[str, Any] = {"on_delivery": self._failed}
         if self.transactional:
             self._defaults = {"batch.size": self._defaults["batch.size"], "transaction.timeout.ms": _timeout(cluster)}
             self._fixed["transactional.id"] = f"{spec.name}-{uuid.uuid4().hex}"
         self._producer = self._clients.producer(self._defaults, **self._fixed)
-        self._ready = not self.transactional
+        self._ready = False
         self._failure: tuple[KafkaError, str] | None = None
         self.open = False
 
     def prepare(self) -> None:
         if not self._ready:
-            self._producer.init_transactions(_CALL_S)
+            introduce(self._producer, self._topics)
+            if self.transactional:
+                self._producer.init_transactions(_CALL_S)
             self._ready = True
 
     def send(self, writes: Iterable[Write]) -> None:
@@ -113,7 +117,7 @@ class Sender:
             if remedy := _HOPELESS.get(code_of(cause)):
                 raise RowsieveError(f"Kafka refuses what is written to {topic or 'it'}: {reason(cause)}. {remedy}.")
         self._producer = self._clients.producer(self._defaults, **self._fixed)
-        self._ready, self._failure = not self.transactional, None
+        self._ready, self._failure = False, None
 
     def _failed(self, error: KafkaError | None, record: Delivery) -> None:
         if error and not self._failure and error.code() not in (KafkaError._PURGE_QUEUE, KafkaError._PURGE_INFLIGHT):

@@ -50,7 +50,7 @@ class Shift:
         self._setup = setup
         self._cluster, self._metrics = setup.cluster, setup.metrics
         self._interval = setup.cluster.topology.commit_interval_ms / 1000
-        self._sender = Sender(setup.cluster, min(info.max_bytes for info in setup.host.topics.values()))
+        self._sender = Sender(setup.cluster, setup.host.topics)
         self._fetcher = Fetcher(setup.cluster, setup.limits)
         self._member = setup.cluster.clients.member(setup.member_name)
         self._assigned: set[Place] = set()
