@@ -19,6 +19,7 @@ def recover_by_a_sweep(orders):
 
 def test_expired_history_stops_a_first_start_unless_it_is_allowed(orders):
     orders.expire(orders.source)
+    assert "allow_partial" in orders.catch_up(expect=1)
     orders.table.rows.clear()
     orders.table.insert(id=50, n=9, note="")
     orders.send()
@@ -34,13 +35,27 @@ def test_offsets_lost_to_retention_stop_until_the_gap_is_accepted_and_a_sweep_fi
     orders.catch_up()
     orders.churn()
     orders.expire(orders.source)
-    orders.table.insert(id=50, n=9, note="")
-    orders.send()
     message = orders.catch_up(expect=1)
     assert "expired before they were read" in message and "--accept-gap" in message
     assert fold(orders.records()).keys() - orders.table.rows.keys()
     recover_by_a_sweep(orders)
     assert orders.status()["views"][0]["inexact"] == 0
+
+
+def test_a_gap_is_a_stop_even_where_no_topic_is_left_to_show_the_columns(orders):
+    orders.configure(view={"output": "flat"})
+    orders.catch_up()
+    orders.churn()
+    orders.expire(orders.source)
+    assert "expired before they were read" in orders.catch_up(expect=1)
+
+
+def test_a_tightened_rule_evicts_members_although_the_whole_source_has_expired(orders):
+    orders.catch_up()
+    orders.expire(orders.source)
+    orders.configure(least=8)
+    assert "execute-snapshot" in orders.catch_up()
+    orders.assert_exact()
 
 
 def test_a_recreated_source_stops_although_it_has_grown_past_the_old_offsets(orders):

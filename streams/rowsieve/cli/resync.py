@@ -10,12 +10,13 @@ from contextlib import closing
 from rowsieve.cli import logs
 from rowsieve.core.binding import Reader
 from rowsieve.core.mail import Resync
-from rowsieve.core.planner import make_plan, plan_condition
+from rowsieve.core.planner import plan_condition
 from rowsieve.core.spec import Sql, ViewSpec
 from rowsieve.errors import RowsieveError, UsageError
 from rowsieve.kafka import sweep
 from rowsieve.kafka.cluster import Cluster
 from rowsieve.kafka.control import Control, rules_digest
+from rowsieve.kafka.expired import plan_for
 from rowsieve.kafka.reading import Reading
 from rowsieve.kafka.receipts import receipts
 from rowsieve.kafka.registry import Registry
@@ -62,14 +63,14 @@ def _check_flags(args: argparse.Namespace, view: ViewSpec) -> None:
 def _check_source(args: argparse.Namespace, view: ViewSpec, cluster: Cluster, reading: Reading) -> None:
     spec, registry = cluster.topology.spec, Registry(cluster.topology.schema_registry, read_only=True)
     found = survey(cluster, reading, registry)
-    source = make_plan(spec, found.descriptions).sources.get(view.source)
+    source = plan_for(cluster, reading, registry, found).sources.get(view.source)
     if source is None:
         raise UsageError(
             f"the view {view.topic} has not started, since a source has no records. See `rowsieve status`."
         )
     if not cluster.topics([view.topic]):
         raise UsageError(f"no worker has built the view {view.topic} yet. Start `rowsieve run` with this topology.")
-    if Control(cluster, reading).rules().topology != rules_digest(spec):
+    if Control(cluster, reading).rules().topology not in ("", rules_digest(spec)):
         raise UsageError(
             f"the views follow other rules than {args.topology} has, and a resync would send what those keep. "
             "Start `rowsieve run` with this topology first, or give the one that the workers have."

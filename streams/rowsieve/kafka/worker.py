@@ -14,13 +14,13 @@ from rowsieve.core.adopt import Superseded
 from rowsieve.core.advice import warnings_for
 from rowsieve.core.binding import Reader
 from rowsieve.core.keys import REBUILD
-from rowsieve.core.planner import make_plan
 from rowsieve.core.ports import Host
 from rowsieve.disk.checkpoint import Folder
 from rowsieve.disk.store import DiskError, scratch_store
 from rowsieve.errors import RowsieveError, Unavailable
 from rowsieve.kafka.cluster import Cluster
 from rowsieve.kafka.control import Control, Stop, rules_digest
+from rowsieve.kafka.expired import check_waiting, plan_for
 from rowsieve.kafka.metrics import Metrics
 from rowsieve.kafka.provision import provision
 from rowsieve.kafka.reading import Reading
@@ -93,9 +93,12 @@ class Worker:
         """Work until stopped, or until a source that was missing has records, which calls for a new plan."""
         spec = self.topology.spec
         found = survey(self._cluster, self._reading, self._registry)
-        plan = make_plan(spec, found.descriptions)
+        plan = plan_for(self._cluster, self._reading, self._registry, found)
+        if not self._options.accept_gap:
+            check_waiting(self._cluster, self._reading, plan, found)
         for source, awaited in plan.waiting.items():
             lack = "has no records yet" if awaited in found.topics else "does not exist yet"
+            lack = "has no readable row yet" if found.samples.get(awaited) else lack
             self._say(
                 f"waiting for the source topic {awaited}, which {lack}" + f" ({source} needs it)" * (source != awaited)
             )
@@ -204,7 +207,7 @@ class _Watch:
         self._cluster = cluster
         self._setup = setup
         self._survey = partial(survey, cluster, reading, registry)
-        self._awaited = set() if setup.limits else set(setup.plan.waiting) - found.descriptions.keys()
+        self._awaited = set() if setup.limits else setup.plan.spec.sources.keys() - found.descriptions.keys()
         self._period = 2 * _LOOK_FOR_SOURCES_S if self._awaited else _WATCH_TOPICS_S
         self._due = time.monotonic() + self._period
 
