@@ -37,8 +37,8 @@ class Toast:
     def is_repeat(self, change: Change, old: StoredRow | None) -> bool:
         if change.position <= 0:
             return False
-        if old:
-            return change.position < old.position
+        if old:  # a transaction that was open during a snapshot has changes at positions before the snapshot's
+            return change.position < old.position and self._part.reader.decode(old.value)[1] != "r"
         return change.position < int(self._part.store.get(_DELETED + row_id(change.short)) or 0)
 
     def fill(self, change: Change, old: StoredRow | None) -> list[str]:

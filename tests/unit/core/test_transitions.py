@@ -130,6 +130,15 @@ def test_a_declared_key_that_changes_deletes_the_former_key_first(simulate):
     assert sim.view("v") == {"b": second}
 
 
+def test_an_update_from_a_transaction_that_was_open_during_the_snapshot_is_filled_and_kept(simulate):
+    events = [
+        Event(KEY, envelope("r", {"id": 1, "region": "US", "body": "long"}, lsn=500)),
+        Event(KEY, envelope("u", {"id": 1, "region": "EU", "body": PLACEHOLDER}, lsn=400)),
+    ]
+    sim = run(simulate, events, sources={"t": {"state": "rows"}})
+    assert sim.view("v") == {1: {"id": 1, "region": "EU", "body": "long"}}
+
+
 def test_a_long_key_works_in_row_state(simulate):
     rows = [{"id": "k" * 600 + suffix, "region": "EU"} for suffix in "ab"]
     events = [Event(as_json({"id": row["id"]}), envelope("c", row)) for row in rows]
