@@ -1,5 +1,6 @@
 """Reads spans of topics, for restores, repairs and samples."""
 
+import ctypes
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
@@ -19,6 +20,7 @@ LOST_PLACE = {
     KafkaError._UNKNOWN_TOPIC,
 }
 _CONSUMERS = 2
+_LONG_READ = 100_000
 
 
 class Reading:
@@ -28,7 +30,7 @@ class Reading:
         self._cluster = cluster
         self._idle: list[Consumer] = []
         self._lent = 0
-        self.records = 0
+        self.records = self._tidied_at = 0
 
     def bounds(self, topics: Sequence[str], partition: int) -> dict[str, tuple[int, int]]:
         found = self._cluster.bounds((topic, partition) for topic in topics)
@@ -61,6 +63,10 @@ class Reading:
             self._lent -= 1
             consumer.unassign()
             self._idle.append(consumer)
+            if not self._lent and self.records > self._tidied_at + _LONG_READ:
+                self._tidied_at = self.records
+                self.close()
+                _return_free_memory()
 
     def tail(self, bounds: Mapping[Place, tuple[int, int]], count: int) -> list[Message]:
         """The records at each partition's last `count` offsets, oldest first."""
@@ -78,6 +84,12 @@ class Reading:
     def close(self) -> None:
         while self._idle:
             self._idle.pop().close()
+
+
+def _return_free_memory() -> None:
+    """glibc would keep a long read's buffers, some 100 MB, for as long as the process lives."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 def _within(consumer: Consumer, ends: dict[Place, int]) -> list[Message]:
