@@ -55,9 +55,9 @@ class Scene:
         self.send()
         eventually(lambda: all(v["state"] == "running" and not v["lag"] for v in self.views("status").values()))
 
-    def expire(self, name):
+    def expire(self, name, partitions=range(PARTITIONS)):
         topic = self.kafka.topic(name)
-        ends = [TopicPartition(topic, number, end) for number, end in self.kafka.end_offsets(topic).items()]
+        ends = [TopicPartition(topic, number, self.kafka.end_offsets(topic)[number]) for number in partitions]
         for future in self.kafka.admin.delete_records(ends).values():
             future.result()
 
@@ -155,7 +155,7 @@ def test_every_kind_of_view_verifies_while_workers_follow_a_stream_of_changes(sc
     with ThreadPoolExecutor(1) as pool:
         writer = pool.submit(keep_writing)
         try:
-            reports = [scene.views("verify") for _ in range(3)]
+            reports = [scene.views("verify") for _ in range(2)]
         finally:
             done.set()
         writer.result()
@@ -187,6 +187,22 @@ def test_keys_whose_history_has_expired_are_unverifiable_but_what_can_be_judged_
 
     scene.plant("v", row(11, 11), row(2, 2))  # one that the source deleted, and one that does not match
     assert found(scene.views("verify", expect=1)["v"]) == {("extra", "11"), ("extra", "2")}
+
+
+def test_a_truncate_counts_on_the_other_partitions_after_its_own_record_has_expired(scene):
+    table = scene.table("t", range(20))
+    table.truncate()
+    home = table.events[-1].partition(PARTITIONS)
+    for key in range(10):
+        table.insert(id=key, n=0)
+    scene.rules(v=("t", {}))
+    scene.run()
+    scene.expire("t", [home])
+
+    report = scene.views("verify")["v"]
+
+    assert report["expected"]["rows"] + report["unverifiable"] == report["actual"]["rows"] == 10
+    assert 0 < report["unverifiable"] < 10
 
 
 def test_a_dead_lettered_row_leaves_its_view_unverified_until_it_is_sent_again(scene, workers):

@@ -7,6 +7,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from rowsieve.audit.cluster_inputs import ClusterInputs
@@ -21,7 +22,7 @@ from rowsieve.kafka.requests import post
 log = logging.getLogger(__name__)
 
 _POLL_S, _ASK_AGAIN_S, _CALM_S = 0.1, 10, 20
-_TRUNCATE_TRIES = 5
+_TRUNCATE_TRIES, _POSTERS = 5, 8
 
 
 @dataclass
@@ -77,8 +78,9 @@ def _ask(inputs: ClusterInputs, places: Mapping[Place, Place], spans: Spans, dea
         if time.monotonic() > again:  # a worker that dies between the letter and its answer takes the request along
             if again:
                 log.info("waiting for the owners of %d partitions", len(unread))
-            for source in {places[place][0] for place in unread}:
-                posted = post(cluster, source, mail.CutWanted()) | posted
+            with ThreadPoolExecutor(_POSTERS) as pool:  # related tables' offsets should be close in time
+                for offsets in pool.map(lambda s: post(cluster, s, mail.CutWanted()), {places[p][0] for p in unread}):
+                    posted = offsets | posted
             again = time.monotonic() + _ASK_AGAIN_S
         time.sleep(_POLL_S)
         news = {place: (unread[place], end) for place, (_, end) in cluster.bounds(unread).items()}

@@ -83,7 +83,7 @@ def _compare(inputs: ClusterInputs, database: Database, view: ViewPlan, sink: st
             topic = _shelve(shelf, "topic", target, _view_rows(inputs, shelf, view, source, target))
             expected, actual = (topic, table) if target.is_sink else (table, topic)
             for difference in differences(report, expected, actual, partial(_differing_columns, target)):
-                this.note(report, difference, partial(_show_key, target))
+                this.note(report, difference, difference.expected, partial(_show_key, target))
     except _NotOneQuery as reason:
         return ViewReport(view.topic, "skipped", notes=[f"its rules cannot be one query: {reason}"])
     except QueryFailed as failure:

@@ -53,6 +53,7 @@ class ViewReport:
 class Difference(NamedTuple):
     kind: Kind
     key: bytes
+    expected: bytes  # empty for an extra row
     actual: bytes  # empty for a missing row
     columns: list[str]
 
@@ -65,13 +66,13 @@ def differences(
         report.expected.add(row.key)
         found = actual.get(row.key)
         if found is None:
-            yield Difference("missing", row.key, b"", [])
+            yield Difference("missing", row.key, row.value, b"", [])
         elif found.value != row.value and (columns := compare(row.value, found.value)) is not None:
-            yield Difference("stale", row.key, found.value, columns)
+            yield Difference("stale", row.key, row.value, found.value, columns)
     for row in rows_of(actual):
         report.actual.add(row.key)
         if not expected.has(row.key):
-            yield Difference("extra", row.key, row.value, [])
+            yield Difference("extra", row.key, b"", row.value, [])
 
 
 class Pass:
@@ -81,8 +82,10 @@ class Pass:
         self._suspects = suspects
         self.number = number
 
-    def note(self, report: ViewReport, difference: Difference, show: Callable[[bytes], Texts]) -> None:
-        key, way = row_id(difference.key), difference.kind.encode() + blake2b(difference.actual).digest()
+    def note(self, report: ViewReport, difference: Difference, version: bytes, show: Callable[[bytes], Texts]) -> None:
+        """`version` changes when the key moves in a way that the actual row does not show."""
+        key = row_id(difference.key)
+        way = difference.kind.encode() + blake2b(difference.actual + version).digest()
         if self.number and self._suspects.section(report.view, self.number - 1).get(key) != way:
             report.unverifiable += 1
             add_note(report, "keys that were still moving are counted as unverifiable")

@@ -6,15 +6,16 @@ from functools import partial
 from rowsieve.audit.cluster_inputs import ClusterInputs
 from rowsieve.audit.cuts import Cuts, await_calm, take_cuts
 from rowsieve.audit.doubts import BAD_RECORD, Doubts
-from rowsieve.audit.findings import Pass, ViewReport, add_note, differences, in_passes
+from rowsieve.audit.findings import Difference, Pass, ViewReport, add_note, differences, in_passes
 from rowsieve.audit.inputs import Place, providers
 from rowsieve.audit.recompute import Fault, recompute
-from rowsieve.audit.shelf import Fold, open_shelf, parts, shelve_members
+from rowsieve.audit.shelf import Fold, Shelf, located, open_shelf, parts, shelve_members
 from rowsieve.audit.values import Texts, key_texts
 from rowsieve.core import mail, truncate
 from rowsieve.core.binding import Reader
 from rowsieve.core.plan import ViewPlan
 from rowsieve.core.ports import Write
+from rowsieve.core.rows import row_id
 from rowsieve.core.spec import ViewSpec
 from rowsieve.errors import BadRecord
 from rowsieve.replay.local import LocalRun
@@ -57,7 +58,7 @@ def _compare(inputs: ClusterInputs, timeout: float, views: Sequence[ViewPlan], t
             {view.topic: Fold(shelf.section(side, view.topic), view, readers[view.spec.source]) for view in views}
             for side in ("actual", "expected")
         )
-        _fold_views(inputs, cuts, views, actual)
+        _fold_views(inputs, cuts, views, actual, shelf)
         doubts = Doubts(inputs, cuts, shelf, sources)
         _fold_sources(inputs, cuts, doubts, expected, 0 if cuts.live else this.number * _CLOCK_SLACK_US)
         doubts.read_ahead()
@@ -69,7 +70,7 @@ def _compare(inputs: ClusterInputs, timeout: float, views: Sequence[ViewPlan], t
                     report.unverifiable += excuse != BAD_RECORD
                     add_note(report, excuse)
                 else:
-                    this.note(report, difference, partial(_show_key, reader))
+                    this.note(report, difference, _version(shelf, view, reader, difference), partial(_show_key, reader))
             _conclude(report, view, cuts, doubts)
     return list(reports.values())
 
@@ -94,7 +95,10 @@ def _obstacle(inputs: ClusterInputs, cuts: Cuts, view: ViewPlan) -> str | None:
     return None
 
 
-def _fold_views(inputs: ClusterInputs, cuts: Cuts, views: Sequence[ViewPlan], folds: dict[str, Fold]) -> None:
+def _fold_views(
+    inputs: ClusterInputs, cuts: Cuts, views: Sequence[ViewPlan], folds: dict[str, Fold], shelf: Shelf
+) -> None:
+    moving = {view.topic for view in views if view.dynamic}
     sources, spans = {view.topic: view.spec.source for view in views}, {}
     for (topic, number), (first, end) in inputs.view_spans(sources).items():
         cut = cuts.of.get((sources[topic], number))
@@ -102,6 +106,15 @@ def _fold_views(inputs: ClusterInputs, cuts: Cuts, views: Sequence[ViewPlan], fo
     for batch in inputs.read(spans, "views"):
         for message in batch:
             folds[message.topic()].apply(message.partition(), message.key(), message.value())
+            if message.topic() in moving:
+                key = row_id(located(message.partition(), message.key()))
+                shelf.section("written", message.topic()).put(key, b"%d" % message.offset())
+
+
+def _version(shelf: Shelf, view: ViewPlan, reader: Reader, difference: Difference) -> bytes:
+    """A key that is missing twice is still moving if its row changed in between, or if it came and went."""
+    row = difference.expected and repr(reader.decode(difference.expected)[0].image(difference.expected)).encode()
+    return row + (shelf.section("written", view.topic).get(row_id(difference.key)) or b"")
 
 
 def _fold_sources(inputs: ClusterInputs, cuts: Cuts, doubts: Doubts, folds: dict[str, Fold], earlier: int) -> None:

@@ -6,15 +6,21 @@ from rowsieve.audit.shelf import open_shelf
 
 
 def test_a_later_pass_counts_only_keys_that_are_wrong_in_the_same_way():
-    passes = [
-        {b"stuck": ("stale", b"1"), b"hot": ("stale", b"1"), b"flips": ("extra", b"1")},
-        {b"stuck": ("stale", b"1"), b"hot": ("stale", b"2"), b"flips": ("missing", b""), b"new": ("missing", b"")},
-    ]
+    def rewritten(number):
+        return Difference("stale", b"rewritten", b"", b"%d" % number, []), b""
+
+    def came_and_went(number):
+        return Difference("missing", b"came and went", b"", b"", []), b"%d" % number
+
+    def flipped(number):
+        return Difference(["extra", "missing"][number], b"flipped", b"", b"", []), b""
+
+    stuck = Difference("stale", b"stuck", b"", b"1", []), b"7"
     with open_shelf() as shelf:
-        for number, found in enumerate(passes):
+        for number in range(2):
             report = ViewReport("v")
-            for key, (kind, actual) in found.items():
-                Pass(shelf, number).note(report, Difference(kind, key, actual, []), lambda key: {"id": key.decode()})
+            for difference, version in (stuck, rewritten(number), came_and_went(number), flipped(number)):
+                Pass(shelf, number).note(report, difference, version, lambda key: {"id": key.decode()})
     assert [finding.key for finding in report.differences] == [{"id": "stuck"}]
     assert (report.stale, report.missing, report.unverifiable) == (1, 0, 3)
 
