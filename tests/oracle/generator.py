@@ -259,7 +259,8 @@ class Generator:
             return self.leaf(kind)
         value = self.expression(self.pick(CASTS[kind]), depth)
         target = self.pick([SQL_TYPES.get(kind, kind)] * 2 + SIZED.get(kind, []))
-        return self.pick([f"CAST({value} AS {target})", f"({value})::{target}"])
+        cast = self.pick([f"CAST({value} AS {target})", f"({value})::{target}"])
+        return cast + "::text" * target.startswith("varchar")  # PostgreSQL does not compare varchar[] with text[]
 
     def call(self, kind, depth):
         element = kind.removesuffix("[]") if kind in ("text", "int", "text[]", "int[]") else self.pick(["text", "int"])

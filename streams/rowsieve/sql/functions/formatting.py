@@ -19,8 +19,12 @@ def _civil(index: int, micros: int) -> int:
     return cal.civil(micros // DAY)[index]
 
 
+def _of_era(year: int) -> int:
+    return year if year > 0 else 1 - year
+
+
 def _year(micros: int) -> int:
-    return _civil(0, micros) if _civil(0, micros) > 0 else 1 - _civil(0, micros)
+    return _of_era(_civil(0, micros))
 
 
 def _day_of_year(micros: int) -> int:
@@ -31,7 +35,7 @@ def _day_of_year(micros: int) -> int:
 _FIELDS: dict[str, tuple[str, int, Callable[[int], Any]]] = {
     "YYYY": ("year", 4, _year),
     **{"Y" * n: ("year", n, partial(lambda n, t: _year(t) % 10**n, n)) for n in (1, 2, 3)},
-    "IYYY": ("week", 4, lambda t: cal.iso_week(t // DAY)[0]),
+    "IYYY": ("week", 4, lambda t: _of_era(cal.iso_week(t // DAY)[0])),
     "CC": ("year", 2, lambda t: (_year(t) + 99) // 100),
     "Q": ("quarter", 1, lambda t: (_civil(1, t) + 2) // 3),
     "MM": ("month", 2, partial(_civil, 1)),
