@@ -57,16 +57,19 @@ def test_a_killed_workers_transaction_is_never_seen_and_its_work_is_done_again(o
     orders.assert_exact()
 
 
-def test_a_pending_offset_commit_is_awaited_by_the_next_owner(orders):
+def test_a_pending_offset_commit_is_awaited_by_the_next_owner(scenario):
+    orders = scenario.begin(partitions=1)
     orders.configure(kafka=HASTY | {"transaction.timeout.ms": 120_000})
     first = orders.start_with_fault("pause", "5-end")  # its offsets were accepted, so its commit will succeed
     second = orders.start()
     orders.await_owners(second)
     eventually(lambda: metric(second, "restore_progress") is not None)
     assert get(second, "/ready")[0] == 503
+    assert metric(second, "history_records_total") == 0
     first.resume()
     orders.churn()
     orders.await_exact()
+    assert "the consumer group's offset is" not in second.log
     assert orders.repeats() == 0
 
 
@@ -128,7 +131,7 @@ def test_a_commit_interval_that_no_transaction_could_last_is_refused(orders):
 
 
 def test_sigterm_commits_what_was_handled_and_leaves_the_group(orders):
-    orders.configure(commit_interval_ms=30_000, kafka={"transaction.timeout.ms": 120_000})
+    orders.configure(commit_interval_ms=60_000, kafka={"transaction.timeout.ms": 120_000})
     worker = orders.start()
     eventually(lambda: fold(orders.records("read_uncommitted"), strict=False) == orders.expected())
     assert fold(orders.records()) != orders.expected()

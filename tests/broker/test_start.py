@@ -37,7 +37,7 @@ def test_existing_topics_that_do_not_fit_are_all_refused_before_anything_is_crea
     message = orders.catch_up(expect=2)
     assert f"{orders.view} has 3 partitions, but its source {orders.source} has 2" in message
     assert f"{expiring} has cleanup.policy=compact,delete" in message
-    assert kafka.topics() == [expiring, orders.source, orders.view]
+    assert kafka.topics() == sorted([expiring, orders.source, orders.view])
 
 
 def test_settings_that_kafka_or_the_records_do_not_allow_are_usage_errors(orders):

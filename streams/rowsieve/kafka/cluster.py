@@ -89,15 +89,12 @@ class Cluster:
             self._admin.poll(0)
         return True
 
-    def recover(self, what: str, error: KafkaException) -> None:
-        """Get ready to ask again after a failure, or stop if it is not allowed.
+    def _renew(self) -> None:
+        """A client that has once lost all brokers may never find the group's coordinator again.
 
-        A client that has once lost all brokers may never find the group's coordinator again, so a time-out replaces it.
         The former one lives on until its last request has ended.
         """
-        if code_of(error) in DENIED:
-            raise denial(what, error) from None
-        if code_of(error) == KafkaError._TIMED_OUT and time.monotonic() > self._renewed_at + 2 * _REQUEST_S:
+        if time.monotonic() > self._renewed_at + 2 * _REQUEST_S:
             self._former, self._admin, self._renewed_at = self._admin, self.clients.admin(), time.monotonic()
 
     def _ask(self, what: str, question: Callable[[], Result]) -> Result:
@@ -107,7 +104,10 @@ class Cluster:
             try:
                 return question()
             except KafkaException as error:
-                self.recover(what, error)
+                if code_of(error) in DENIED:
+                    raise denial(what, error) from None
+                if code_of(error) == KafkaError._TIMED_OUT:
+                    self._renew()
                 if remedy := _REFUSED.get(code_of(error)):
                     raise UsageError(f"Kafka refused to {what}: {reason(error)}. {remedy}.") from None
                 if time.monotonic() > deadline:
@@ -164,15 +164,24 @@ class Cluster:
 
         return self._ask("read the offsets of the topology's topics", ask) if partitions else {}
 
-    def request_offsets(self, places: Iterable[Place], stable: bool) -> "Future[Any]":
-        """Ask for the group's offsets. A `stable` answer fails while a transaction that commits one is undecided."""
-        wanted = ConsumerGroupTopicPartitions(self.clients.group, [TopicPartition(*place) for place in places])
-        futures = self._admin.list_consumer_group_offsets([wanted], require_stable=stable, request_timeout=_REQUEST_S)
-        return futures[self.clients.group]
+    def _ask_coordinator(self, what: str, question: Callable[[], Result]) -> Result:
+        """Only once a broker answers: librdkafka may abort if such a request expires while it seeks the coordinator."""
+
+        def ask() -> Result:
+            self._admin.list_topics(self.topology.spec.control_topic, timeout=_REQUEST_S)
+            return question()
+
+        return self._ask(what, ask)
 
     def offsets(self, places: Sequence[Place]) -> dict[Place, tuple[int, str]]:
         """The group's offset and its metadata, for each partition that has one."""
-        return self._ask("read the group's offsets", lambda: offsets_in(self.request_offsets(places, stable=False)))
+
+        def ask() -> dict[Place, tuple[int, str]]:
+            wanted = ConsumerGroupTopicPartitions(self.clients.group, [TopicPartition(*place) for place in places])
+            futures = self._admin.list_consumer_group_offsets([wanted], request_timeout=_REQUEST_S)
+            return offsets_in(futures[self.clients.group].result().topic_partitions)
+
+        return self._ask_coordinator("read the group's offsets", ask)
 
     def members(self) -> list[Member]:
         def ask() -> list[Member]:
@@ -183,7 +192,7 @@ class Cluster:
                 for m in (group.members if group else ())
             ]
 
-        return self._ask("describe the consumer group", ask)
+        return self._ask_coordinator("describe the consumer group", ask)
 
     def write(self, topic: str, key: str | None, value: bytes | None, partitions: int = 1) -> list[int]:
         """Write a record to each of a topic's first partitions, outside any transaction, and return their offsets."""
@@ -212,8 +221,7 @@ class Cluster:
         self._admin.poll(0)
 
 
-def offsets_in(answer: "Future[Any]") -> dict[Place, tuple[int, str]]:
-    partitions = answer.result().topic_partitions
+def offsets_in(partitions: Sequence[TopicPartition]) -> dict[Place, tuple[int, str]]:
     for partition in partitions:
         if partition.error:
             raise KafkaException(partition.error)

@@ -4,8 +4,6 @@ import logging
 import time
 from pathlib import Path
 
-from confluent_kafka import KafkaException
-
 from rowsieve.core.binding import Reader
 from rowsieve.core.keys import REBUILD
 from rowsieve.core.plan import Plan
@@ -15,7 +13,8 @@ from rowsieve.core.task import Task
 from rowsieve.core.verdict import describe_remark
 from rowsieve.disk.checkpoint import Folder, Mark
 from rowsieve.errors import RowsieveError
-from rowsieve.kafka.cluster import Cluster, offsets_in
+from rowsieve.kafka.cluster import Cluster
+from rowsieve.kafka.stable import StableOffsets
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +26,16 @@ def now_us() -> int:
 
 
 class Owned:
-    def __init__(self, cluster: Cluster, plan: Plan, reader: Reader, number: int, host: Host, state_dir: Path) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        stable: StableOffsets,
+        plan: Plan,
+        reader: Reader,
+        number: int,
+        host: Host,
+        state_dir: Path,
+    ) -> None:
         source = reader.plan.topic
         if number >= host.topics[source].partitions:
             raise RowsieveError(f"partitions were added to {source}, so a key's changes may lie on two. {REBUILD}")
@@ -36,7 +44,7 @@ class Owned:
         self.folder = Folder(state_dir, f"{source}-{number}")
         self.task = Task(plan, reader, number, host, self.folder.store)
         self.part = self.task.part
-        self.restoring: Steps | None = self._reporting(self._restore(cluster))
+        self.restoring: Steps | None = self._reporting(self._restore(cluster, stable))
         self.restored_share = 0.0
         self.fetching = False
         self.next_offset = 0  # the source offset after those that the task was handed
@@ -65,20 +73,9 @@ class Owned:
                 due, read = time.monotonic() + _REPORT_S, self.part.restored
             yield worked
 
-    def _restore(self, cluster: Cluster) -> Steps:
+    def _restore(self, cluster: Cluster, stable: StableOffsets) -> Steps:
         part, started = self.part, time.monotonic()
-        while True:  # a stable offset shows that no earlier owner's commit is undecided
-            answer = cluster.request_offsets([self.place], stable=True)
-            while not answer.done():
-                yield False
-            try:
-                committed = offsets_in(answer).get(self.place, (None,))[0]
-                break
-            except KafkaException as error:
-                cluster.recover("read the group's offsets", error)
-            again = time.monotonic() + 0.1
-            while time.monotonic() < again:
-                yield False
+        committed = yield from stable.await_one(self.place)
         for worked in self.task.restore(now_us(), committed, self._head_start):
             self.restored_share = min(part.restored / max(self._to_read, 1), 0.99)
             yield worked

@@ -21,6 +21,7 @@ from rowsieve.kafka.fetcher import Fetcher
 from rowsieve.kafka.metrics import Metrics
 from rowsieve.kafka.owned import Owned, now_us
 from rowsieve.kafka.sender import Sender
+from rowsieve.kafka.stable import StableOffsets
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,7 @@ class Shift:
         self._interval = setup.cluster.topology.commit_interval_ms / 1000
         self._sender = Sender(setup.cluster, setup.host.topics)
         self._fetcher = Fetcher(setup.cluster, setup.limits)
+        self._stable = StableOffsets(setup.cluster.clients)
         self._member = setup.cluster.clients.member(setup.member_name)
         self._assigned: set[Place] = set()
         self._owned: dict[Place, Owned] = {}
@@ -84,7 +86,9 @@ class Shift:
             for place in sorted(self._assigned - self._owned.keys()):
                 setup = self._setup
                 reader = setup.readers[place[0]]
-                self._owned[place] = Owned(setup.cluster, setup.plan, reader, place[1], setup.host, setup.state_dir)
+                self._owned[place] = Owned(
+                    setup.cluster, self._stable, setup.plan, reader, place[1], setup.host, setup.state_dir
+                )
             self._fetcher.fetch(self._patience())
             self._worked = self._restore() | self._work()
             self._commit_if_due()
@@ -107,6 +111,7 @@ class Shift:
                 self._member.unsubscribe()  # `close` alone leaves a member without partitions in the group
             self._member.close()
             self._fetcher.close()
+            self._stable.close()
 
     def _poll_group(self) -> None:
         while (event := self._member.poll(0)) and (error := event.error()):
