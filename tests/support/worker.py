@@ -2,9 +2,11 @@
 
 import contextlib
 import os
+import re
 import signal
 import subprocess
 import sys
+import urllib.request
 from pathlib import Path
 
 import yaml
@@ -59,6 +61,17 @@ class Worker:
     @property
     def running(self):
         return self.process.poll() is None
+
+    @property
+    def ready(self):
+        """What its readiness check says: it is in the group, and its partitions are restored."""
+        address = re.search(r"health at (http://\S+)", self.log)
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        with contextlib.suppress(OSError):
+            if address:
+                direct.open(f"{address[1]}/ready", timeout=5).close()
+                return True
+        return False
 
     def describe(self):
         state = "is running" if self.running else f"exited with {self.process.returncode}"
