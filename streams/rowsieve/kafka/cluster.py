@@ -160,7 +160,10 @@ class Cluster:
                 )
                 for spec in (OffsetSpec.earliest(), OffsetSpec.latest())
             )
-            return {(p.topic, p.partition): (firsts[p].result().offset, ends[p].result().offset) for p in partitions}
+            found = {(p.topic, p.partition): (firsts[p].result().offset, ends[p].result().offset) for p in partitions}
+            if any(offset < 0 for span in found.values() for offset in span):  # a time-out may come without an error
+                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
+            return found
 
         return self._ask("read the offsets of the topology's topics", ask) if partitions else {}
 
