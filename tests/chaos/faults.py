@@ -16,14 +16,14 @@ def _anyone(scene):
 
 def _someone_busy(scene):
     """Let work pile up before a worker, and return its slot when it is likely to be in the middle of that work."""
-    draw, effort = scene.rng.random(), scene.rng.uniform(0.005, 0.03)
+    draw, effort = scene.rng.random(), scene.rng.uniform(0.02, 0.06)
     ready = scene.until(lambda: [slot for slot in sorted(scene.crew) if scene.crew[slot].ready] or False)
     slot = ready[int(draw * len(ready))]
     worker = scene.crew[slot]
     process = psutil.Process(worker.process.pid)
     worker.pause()
-    scene.shop.write(300)
-    scene.rest(0.3)
+    scene.shop.write(800)
+    scene.rest(0.5)
     enough = sum(process.cpu_times()[:2]) + effort  # CPU time, unlike a sleep, means the same on a loaded machine
     worker.resume()
     scene.until(lambda: sum(process.cpu_times()[:2]) >= enough, interval=0.001)
