@@ -54,6 +54,10 @@ class Clients:
         """A consumer for explicit offsets. It never joins the group, and never resets an offset."""
         return self._consumer({"enable.partition.eof": True, "auto.offset.reset": "error"}, defaults)
 
+    def observer(self, stable: bool) -> Consumer:
+        """A consumer that only asks for offsets."""
+        return self._consumer({"isolation.level": "read_committed" if stable else "read_uncommitted"}, {})
+
     def member(self, suffix: str) -> Consumer:
         """A consumer that holds the group's membership."""
         name = f"{self.properties.get('client.id', _COMMON['client.id'])}-{suffix}"

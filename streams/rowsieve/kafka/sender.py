@@ -73,6 +73,7 @@ class Sender:
                 return produce()
             except BufferError:
                 if not queued:
+                    self._failure = KafkaError(KafkaError._QUEUE_FULL), ""  # a write is lost, so no commit may follow
                     raise RowsieveError(
                         "a record is larger than the producer's whole queue. Raise `queue.buffering.max.kbytes` under "
                         "`kafka`."
@@ -85,6 +86,7 @@ class Sender:
 
     def commit(self, offsets: list[TopicPartition], member: Consumer) -> None:
         """The group's metadata goes with the offsets, so the broker refuses a worker that has lost its place."""
+        self._check()
         if self.transactional:
             _retry(
                 lambda: self._producer.send_offsets_to_transaction(offsets, member.consumer_group_metadata(), _CALL_S)
