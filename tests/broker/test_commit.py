@@ -117,12 +117,14 @@ def test_a_full_producer_queue_only_slows_the_worker(orders):
     orders.assert_exact()
 
 
-def test_a_record_that_can_never_fit_the_producer_queue_is_a_stop(orders):
+def test_a_record_that_can_never_fit_the_producer_queue_is_a_stop_that_loses_nothing(orders):
     orders.configure(kafka={"queue.buffering.max.kbytes": 4})
     orders.table.update(9, note="x" * 5000)
     orders.send()
     assert "queue.buffering.max.kbytes" in orders.catch_up(expect=1)
-    assert len(fold(orders.records()).get(9, {}).get("note", "")) < 5000
+    orders.configure()
+    orders.catch_up()
+    orders.assert_exact()
 
 
 def test_a_commit_interval_that_no_transaction_could_last_is_refused(orders):

@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from confluent_kafka import (
+    OFFSET_BEGINNING,
+    OFFSET_END,
+    Consumer,
     ConsumerGroupTopicPartitions,
-    IsolationLevel,
     KafkaError,
     KafkaException,
     TopicCollection,
     TopicPartition,
 )
-from confluent_kafka.admin import ConfigResource, NewTopic, OffsetSpec, ResourceType
+from confluent_kafka.admin import ConfigResource, NewTopic, ResourceType
 
 from rowsieve.config import Topology
 from rowsieve.errors import RowsieveError, Unavailable, UsageError
@@ -69,6 +71,7 @@ class Cluster:
         self.clients = Clients(topology)
         self._admin = self._former = self.clients.admin()
         self._renewed_at = time.monotonic()
+        self._observers: dict[bool, Consumer] = {}
         patience_ms = topology.kafka.get("socket.connection.setup.timeout.ms", "")
         deadline = time.monotonic() + (int(patience_ms) / 1000 if patience_ms.isdecimal() else _FIRST_CONTACT_S)
         while not self._answers():
@@ -150,22 +153,17 @@ class Cluster:
 
     def bounds(self, places: Iterable[Place], stable: bool = False) -> dict[Place, tuple[int, int]]:
         """Each partition's first offset and its end. The `stable` end stops at the first open transaction."""
-        partitions = [TopicPartition(*place) for place in places]
-        level = IsolationLevel.READ_COMMITTED if stable else IsolationLevel.READ_UNCOMMITTED
+        wanted = list(dict.fromkeys(places))
 
         def ask() -> dict[Place, tuple[int, int]]:
-            firsts, ends = (
-                self._admin.list_offsets(
-                    dict.fromkeys(partitions, spec), isolation_level=level, request_timeout=_REQUEST_S
-                )
-                for spec in (OffsetSpec.earliest(), OffsetSpec.latest())
-            )
-            found = {(p.topic, p.partition): (firsts[p].result().offset, ends[p].result().offset) for p in partitions}
-            if any(offset < 0 for span in found.values() for offset in span):  # a time-out may come without an error
-                raise KafkaException(KafkaError(KafkaError._TIMED_OUT))
-            return found
+            # Not the admin client: when its request times out, it may answer with a made-up offset, or crash.
+            # A consumer that fails is dropped, and with it what it believed about the partitions' leaders.
+            observer = self._observers.pop(stable) if stable in self._observers else self.clients.observer(stable)
+            firsts, ends = (_edges(observer, wanted, edge) for edge in (OFFSET_BEGINNING, OFFSET_END))
+            self._observers[stable] = observer
+            return {place: (firsts[place], ends[place]) for place in wanted}
 
-        return self._ask("read the offsets of the topology's topics", ask) if partitions else {}
+        return self._ask("read the offsets of the topology's topics", ask) if wanted else {}
 
     def _ask_coordinator(self, what: str, question: Callable[[], Result]) -> Result:
         """Only once a broker answers: librdkafka may abort if such a request expires while it seeks the coordinator."""
@@ -229,6 +227,15 @@ def offsets_in(partitions: Sequence[TopicPartition]) -> dict[Place, tuple[int, s
         if partition.error:
             raise KafkaException(partition.error)
     return {(p.topic, p.partition): (p.offset, p.metadata or "") for p in partitions if p.offset >= 0}
+
+
+def _edges(observer: Consumer, places: Sequence[Place], edge: int) -> dict[Place, int]:
+    observer.poll(0)  # or its error events pile up
+    answers = observer.offsets_for_times([TopicPartition(*place, edge) for place in places], _REQUEST_S)
+    found = {place: offset for place, (offset, _) in offsets_in(answers).items()}
+    if len(found) < len(places):
+        raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
+    return found
 
 
 def places_of(topics: Mapping[str, int]) -> list[Place]:
