@@ -176,7 +176,7 @@ class Worker:
         self.metrics.ready = False
         self._generation = self._control.register(self._digest)
         self._control.record_stop(None)
-        if self._rules_at_work() - {self._digest[:_TAG]}:
+        if rules.topology and self._rules_at_work() - {self._digest[:_TAG]}:
             self._say("workers with earlier rules are in the group; their partitions keep those rules until they stop")
         return True
 
