@@ -17,7 +17,12 @@ _librdkafka = logging.getLogger("rowsieve.librdkafka")
 
 Client = TypeVar("Client")
 
-_COMMON = {"client.id": "rowsieve", "reconnect.backoff.max.ms": 1000, "socket.nagle.disable": True}
+_COMMON = {
+    "client.id": "rowsieve",
+    "reconnect.backoff.max.ms": 1000,
+    "socket.nagle.disable": True,
+    "metadata.recovery.strategy": "none",  # a client that bootstraps again after an outage may never recover
+}
 _CONSUMER = {
     "session.timeout.ms": 15_000,
     "heartbeat.interval.ms": 1000,
