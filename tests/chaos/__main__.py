@@ -9,6 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tests.chaos.faults import BY_NAME
 from tests.chaos.run import run
 from tests.chaos.scene import Crash, Violation
 from tests.support.addresses import missing
@@ -19,6 +20,7 @@ def main():
     parser.add_argument("--faults", type=int, default=100)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--broken", action="store_true", help="run with at_least_once, which must fail")
+    parser.add_argument("--only", choices=BY_NAME, help="repeat one kind of fault")
     args = parser.parse_args()
     if args.faults < 1:
         parser.error("--faults must be at least 1")
@@ -28,7 +30,7 @@ def main():
     folder = Path(tempfile.mkdtemp(prefix="rowsieve-chaos-"))
     print(f"seed {args.seed}; topologies, logs and state are in {folder}, which stays if the run fails")
     try:
-        figures = run(folder, args.faults, args.seed, args.broken)
+        figures = run(folder, args.faults, args.seed, args.broken, args.only)
     except (Violation, Crash, AssertionError) as error:
         print(f"FAILED ({type(error).__name__}): {error}")
         return 1

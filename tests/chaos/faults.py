@@ -141,6 +141,7 @@ def rolling_deploy(scene):
 _RARE = [restart_broker, truncate_and_replay, kill_during_repair, rolling_deploy, truncate]
 _COMMON = [kill, pause, join_or_leave, tiny_queue, lose_state, stale_state, corrupt_state]
 KINDS = len(_RARE) + len(_COMMON)
+BY_NAME = {fault.__name__: fault for fault in [*_RARE, *_COMMON, kill_connector]}
 
 
 def schedule(rng, count):

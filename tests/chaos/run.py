@@ -3,13 +3,13 @@
 import time
 from collections import Counter
 
-from tests.chaos.faults import schedule
+from tests.chaos.faults import BY_NAME, schedule
 from tests.chaos.scene import Scene
 
 ROUND = 20  # later writes can mend a wrong row, so the views are not only judged at the end
 
 
-def run(folder, faults, seed, broken=False):
+def run(folder, faults, seed, broken=False, only=None):
     """Raises Violation or Crash, or AssertionError if the run gets stuck. Returns the figures of a run that passed."""
     started = time.monotonic()
 
@@ -17,7 +17,7 @@ def run(folder, faults, seed, broken=False):
         print(f"{time.strftime('%H:%M:%S')} {time.monotonic() - started:4.0f} s  {text}", flush=True)
 
     with Scene(folder, seed, broken) as scene:
-        plan = schedule(scene.rng, faults)
+        plan = [BY_NAME[only]] * faults if only else schedule(scene.rng, faults)
         scene.open()
         for first in range(0, faults, ROUND):
             if first:
