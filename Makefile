@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+# Leaves the stack as it found it: running, or stopped.
+ON_STACK := $(PYTHON) compose/local/stack.py run --
 
 .PHONY: demo test test-unit lint stack-up stack-down oracle chaos bench bench-scale lock
 
@@ -12,9 +14,9 @@ $(READY): pyproject.toml requirements.lock
 demo: $(READY)
 	$(BIN)/rowsieve demo
 
-# Leaves the stack as it found it: running, or stopped.
+# Most tests wait for a server, so several run at once. The chaos test restarts the broker, so it runs alone.
 test: $(READY)
-	$(PYTHON) compose/local/stack.py run -- $(BIN)/pytest $(ARGS)
+	$(ON_STACK) sh -c '$(BIN)/pytest -n 3 --dist worksteal --ignore tests/chaos && $(BIN)/pytest tests/chaos'
 
 test-unit: $(READY)
 	$(BIN)/pytest tests/unit $(ARGS)
@@ -32,16 +34,16 @@ stack-down:
 	$(PYTHON) compose/local/stack.py down
 
 oracle: $(READY)
-	$(PYTHON) compose/local/stack.py run -- $(BIN)/python -m tests.oracle $(ARGS)
+	$(ON_STACK) $(BIN)/python -m tests.oracle $(ARGS)
 
 chaos: $(READY)
-	$(PYTHON) compose/local/stack.py run -- $(BIN)/python -m tests.chaos $(ARGS)
+	$(ON_STACK) $(BIN)/python -m tests.chaos $(ARGS)
 
 bench: $(READY)
-	$(PYTHON) compose/local/stack.py run -- $(BIN)/python -m tests.bench $(ARGS)
+	$(ON_STACK) $(BIN)/python -m tests.bench $(ARGS)
 
 bench-scale: $(READY)
-	$(PYTHON) compose/local/stack.py run -- $(BIN)/python -m tests.bench.scale $(ARGS)
+	$(ON_STACK) $(BIN)/python -m tests.bench.scale $(ARGS)
 
 lock:
 	$(BIN)/pip list --format=freeze --exclude-editable --exclude pip --exclude setuptools > requirements.lock
