@@ -27,6 +27,8 @@ KAFKA = {
     "reconnect.backoff.max.ms": 1000,
     "queue.buffering.max.messages": "${CHAOS_QUEUE:-100000}",
 }
+# Output waits a second in the producer, so that a paused worker is sure to hold some, which nothing then fences.
+BROKEN = {"guarantee": "at_least_once", "commit_interval_ms": 1000, "kafka": KAFKA | {"linger.ms": 1000}}
 # The lag keeps the cleaner behind the live reader and the sink. Tombstones outlive the run.
 COMPACTION = {"segment.ms": 3000, "min.compaction.lag.ms": 20_000, "min.cleanable.dirty.ratio": "0.01"}
 
@@ -96,10 +98,9 @@ class Scene(ExitStack):
             self.folder / f"rules-{self._generation}.yaml",
             self.views,
             {"orders": {"state": "rows"}},
-            kafka=KAFKA,
-            guarantee="at_least_once" if self._broken else "exactly_once",
             topic_config=COMPACTION,
             state_dir="${CHAOS_STATE}",
+            **(BROKEN if self._broken else {"kafka": KAFKA}),
         )
 
     def state(self, slot):
