@@ -4,6 +4,7 @@ Its consumer is not the group's member, so a rebalance never happens inside a fe
 exactly the offset that its restored state names.
 """
 
+import contextlib
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import cast
@@ -26,7 +27,9 @@ class Fetcher:
     def __init__(self, cluster: Cluster, limits: Mapping[Place, int]) -> None:
         """A source partition is not read past its limit, where it has one."""
         self._consumer = cluster.clients.reader()
+        self._cluster = cluster
         self._limits = limits
+        self._due: dict[Place, int] = {}
         self._owners: dict[Place, Owned] = {}
 
     def add(self, owned: Owned) -> None:
@@ -96,6 +99,21 @@ class Fetcher:
             progress.inbox = message.offset() + 1
         if end > progress.inbox:
             progress.inbox, owned.part.dirty = end, True
+
+    def check_pulse(self) -> None:
+        """Raise if a partition has not moved since the last check, although it had something to read then."""
+        reached = {
+            place: owned.next_offset if place == owned.place else owned.part.progress.inbox
+            for place, owned in self._owners.items()
+            if owned.fetching or place == owned.inbox
+        }
+        for place, offset in reached.items():
+            if self._due.get(place) == offset:
+                raise Unavailable(f"nothing arrives from {place[0]}[{place[1]}] at offset {offset}")
+        self._due = {}
+        with contextlib.suppress(Unavailable):
+            bounds = self._cluster.bounds(reached, stable=True)
+            self._due = {place: offset for place, offset in reached.items() if offset < bounds[place][1]}
 
     def lag(self, owned: Owned) -> int:
         end = self._consumer.get_watermark_offsets(TopicPartition(*owned.place), cached=True)[1]

@@ -1,6 +1,9 @@
 """Reads spans of topics, for restores, repairs and samples."""
 
+import contextlib
 import ctypes
+import logging
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
@@ -10,6 +13,8 @@ from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
 from rowsieve.kafka.clients import introduce
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
+
+log = logging.getLogger(__name__)
 
 BATCH = 1000  # larger ones fall out of the processor's cache between the fetch and the write
 LOST_PLACE = {
@@ -21,6 +26,7 @@ LOST_PLACE = {
 }
 _CONSUMERS = 2
 _LONG_READ = 100_000
+_SILENCE_S = 20  # a consumer that has lived through an outage may never deliver again
 
 
 class Reading:
@@ -50,14 +56,20 @@ class Reading:
             return
         while self._lent == _CONSUMERS:
             yield ()
-        consumer = self._idle.pop() if self._idle else self._cluster.clients.reader(**{"fetch.wait.max.ms": 10})
+        consumer = self._idle.pop() if self._idle else self._new_consumer()
         self._lent += 1
         try:
-            introduce(consumer, {topic for topic, _ in ends})
-            consumer.assign([TopicPartition(*place, spans[place][0]) for place in ends])
+            starts = {place: spans[place][0] for place in ends}
+            heard = _assign(consumer, starts)
             while ends:
-                batch = _within(consumer, ends)
-                self.records += len(batch)
+                if batch := _within(consumer, starts, ends):
+                    self.records += len(batch)
+                    heard = time.monotonic()
+                elif ends and time.monotonic() > heard + _SILENCE_S:
+                    self._explain_silence(starts, ends)
+                    consumer.close()
+                    consumer = self._new_consumer()
+                    heard = _assign(consumer, starts)
                 yield batch
         finally:
             self._lent -= 1
@@ -67,6 +79,21 @@ class Reading:
                 self._tidied_at = self.records
                 self.close()
                 _return_free_memory()
+
+    def _new_consumer(self) -> Consumer:
+        return self._cluster.clients.reader(**{"fetch.wait.max.ms": 10})
+
+    def _explain_silence(self, reached: Mapping[Place, int], ends: Mapping[Place, int]) -> None:
+        with contextlib.suppress(Unavailable):
+            for (topic, number), (_, stable) in self._cluster.bounds(ends, stable=True).items():
+                place = topic, number
+                cause = (
+                    f"a transaction has been open since offset {stable}. If it outlives its timeout, find and abort it "
+                    "with Kafka's `kafka-transactions.sh find-hanging`"
+                    if stable < ends[place]
+                    else f"nothing arrives at offset {reached[place]} of {ends[place]}. Trying a new consumer"
+                )
+                log.warning("reading %s[%d]: %s.", topic, number, cause)
 
     def tail(self, bounds: Mapping[Place, tuple[int, int]], count: int) -> list[Message]:
         """The records at each partition's last `count` offsets, oldest first."""
@@ -86,19 +113,26 @@ class Reading:
             self._idle.pop().close()
 
 
+def _assign(consumer: Consumer, starts: Mapping[Place, int]) -> float:
+    introduce(consumer, {topic for topic, _ in starts})
+    consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
+    return time.monotonic()
+
+
 def _return_free_memory() -> None:
     """glibc would keep a long read's buffers, some 100 MB, for as long as the process lives."""
     if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
         trim(0)
 
 
-def _within(consumer: Consumer, ends: dict[Place, int]) -> list[Message]:
-    """The next records that lie before `ends`. A partition that is done is taken out of `ends`."""
+def _within(consumer: Consumer, starts: dict[Place, int], ends: dict[Place, int]) -> list[Message]:
+    """The next records that lie before `ends`. It advances `starts`, and takes finished partitions out of both."""
     arrived = consumer.consume(BATCH, 0) or consumer.consume(BATCH, 0.01)
     if len(ends) == 1 and arrived and not any(map(type(arrived[0]).error, arrived)):
         ((place, end),) = ends.items()
         last = cast(Message, arrived[-1])
         if last.offset() < end - 1:
+            starts[place] = last.offset() + 1
             return cast(list[Message], arrived)
     batch, done = [], []
     for item in arrived:
@@ -109,11 +143,11 @@ def _within(consumer: Consumer, ends: dict[Place, int]) -> list[Message]:
         if error and error.code() in LOST_PLACE and place in ends:
             raise Unavailable(f"{place[0]}[{place[1]}] changed while it was being read: {error.str()}")
         if place in ends and (not error or error.code() == KafkaError._PARTITION_EOF):
-            reached = message.offset() + (not error)
+            reached = starts[place] = message.offset() + (not error)
             if not error and reached <= ends[place]:
                 batch.append(message)
             if reached >= ends[place]:
-                del ends[place]
+                del starts[place], ends[place]
                 done.append(TopicPartition(*place))
     if done and ends:
         consumer.incremental_unassign(done)

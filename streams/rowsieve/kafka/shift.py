@@ -188,6 +188,7 @@ class Shift:
                 owned.part.dirty = True
             self._commit()
             self._cluster.purge({o.inbox: o.part.progress.inbox for o in self.active if o.part.progress.inbox})
+            self._fetcher.check_pulse()
         elif now >= self._committed_at + self._interval:
             self._commit()
 
@@ -220,6 +221,8 @@ class Shift:
         self._metrics.aborts.inc()
         self._metrics.ready = False
         self._release(self._owned)
+        self._fetcher.close()  # a consumer that has lived through an outage may never deliver again
+        self._fetcher = Fetcher(self._cluster, self._setup.limits)
         if isinstance(error, KafkaException):
             self._sender.reset(error)
         else:
