@@ -143,10 +143,14 @@ class Kafka(KafkaProgram):
         jvm, properties = self.jvm(), self.properties()
         if not CERTIFICATE.exists():
             self._certify()
+        # A broker that aborts timed-out transactions before it listens has been seen to leave them hanging. So with
+        # old data, it looks for them at Kafka's own pace.
+        overrides = ["--override", "transaction.abort.timed.out.transaction.cleanup.interval.ms=10000"]
         if not (DATA / "kafka" / "meta.properties").exists():
+            overrides = []
             cluster = ["--cluster-id", "cm93c2lldmUtbG9jYWwtMQ", "--config", properties]
             call([*jvm, "kafka.tools.StorageTool", "format", *cluster], cwd=DATA)
-        self.daemon.spawn([*jvm, "kafka.Kafka", properties], cwd=DATA)
+        self.daemon.spawn([*jvm, "kafka.Kafka", properties, *overrides], cwd=DATA)
 
     def probe(self) -> None:
         api_versions = struct.pack(">ihhih", 10, 18, 0, 1, -1)  # answered only once the broker serves clients

@@ -26,7 +26,7 @@ LOST_PLACE = {
 }
 _CONSUMERS = 2
 _LONG_READ = 100_000
-_SILENCE_S = 20  # a consumer that has lived through an outage may never deliver again
+_FRESH_S, _SILENCE_S = 2, 10  # a consumer that has lived through an outage may never deliver again
 
 
 class Reading:
@@ -36,6 +36,7 @@ class Reading:
         self._cluster = cluster
         self._idle: list[Consumer] = []
         self._lent = 0
+        self._returned_at = 0.0
         self.records = self._tidied_at = 0
 
     def bounds(self, topics: Sequence[str], partition: int) -> dict[str, tuple[int, int]]:
@@ -56,6 +57,8 @@ class Reading:
             return
         while self._lent == _CONSUMERS:
             yield ()
+        if time.monotonic() > self._returned_at + _FRESH_S:
+            self.close()
         consumer = self._idle.pop() if self._idle else self._new_consumer()
         self._lent += 1
         try:
@@ -75,6 +78,7 @@ class Reading:
             self._lent -= 1
             consumer.unassign()
             self._idle.append(consumer)
+            self._returned_at = time.monotonic()
             if not self._lent and self.records > self._tidied_at + _LONG_READ:
                 self._tidied_at = self.records
                 self.close()
