@@ -1,7 +1,8 @@
 """Which views hold each key of one partition.
 
 A key costs one dictionary entry however many views there are. Its value is a single integer: the source position of
-the row's last change, shifted, plus the number of an interned set of slots.
+the row's last change, shifted, plus the number of an interned set of slots. Where row state has the position, it is 0
+here, and the integer costs nothing.
 """
 
 from collections import Counter

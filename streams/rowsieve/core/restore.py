@@ -49,7 +49,8 @@ def load_members(part: Partition, spans: Bounds) -> Steps:
     """A key enters a view at any record, and leaves it at its tombstone."""
     members, prefix = part.members, part.ledger.key_prefix
     views = {view.topic: (view, frozenset([view.index]), frozenset([~view.index])) for view in part.plan.views}
-    flat_source = part.plan.description.flat
+    all_in_rows = part.ledger.rows and part.plan.keeps_rows and not (part.ledger.partial or part.ledger.jobs)
+    no_positions = all_in_rows or part.plan.description.flat
     for batch in part.host.history.read(part.number, spans):
         for message in batch:
             view, member, marked = views[message.topic()]
@@ -64,7 +65,7 @@ def load_members(part: Partition, spans: Bounds) -> Steps:
                     members.set(short, held - member - marked, members.position(short))
                 continue
             slots = held | member if held else member
-            op, position = ("u", 0) if flat_source and not view.mark else inspect(part, view, message, value)
+            op, position = ("u", 0) if no_positions and not view.mark else inspect(part, view, message, value)
             if view.mark:
                 slots = slots | marked if op == "d" else slots - marked
             if held and (held != member or op == "d"):

@@ -108,7 +108,7 @@ class Mover:
             part.tally.move_ins[index] += 1
         part.writes += writes
         if part.remembers:
-            part.members.set(change.short, wanted, change.position)
+            part.members.set(change.short, wanted, 0 if part.ledger.rows and not change.borrowed else change.position)
 
     def _deletion(self, change: Change, old: bytes | None, held: bool, limit: int) -> bytes | None:
         """The `d` event. A record's own `before` is what the view showed, unless the connector is repeating itself."""

@@ -104,7 +104,12 @@ def run(part: Partition, settler: Settler, job: Truncate) -> Steps:
         job.cursor = cursor
         yield True
     for count, short in enumerate(list(part.members.entries), 1):
-        if removed(part.members.position(short)):
+        position = part.members.position(short)
+        if not part.ledger.rows:
+            gone = removed(position)
+        else:  # only a member that has no row is left to judge
+            gone = not part.rows.has(short) and (position == 0 or removed(position))
+        if gone:
             settler.mover.move(part.deletion(short, job.template), part.members.held(short), NOWHERE)
         if count % STEP == 0:
             yield True

@@ -168,7 +168,7 @@ def _fits(header: _Header, topic: str, part: Partition, bounds: Bounds, now_ms: 
 
 
 def _slots(part: Partition) -> list[str]:
-    return [f"{view.topic} {bool(view.mark)}" for view in part.plan.views]
+    return [f"rows {part.plan.keeps_rows}", *(f"{view.topic} {bool(view.mark)}" for view in part.plan.views)]
 
 
 def _crc(file: BinaryIO) -> int:
