@@ -32,7 +32,19 @@ class Toast:
         self._handed: bytes | None = None
         self._since = self._asked = 0
         self._empty_handed: set[int] = set()
-        self.impatient = False  # set where no more input will come, so that waiting is pointless
+
+    @property
+    def waiting_since(self) -> int | None:
+        """The timestamp of the record that waits for a row, if one does."""
+        return self._wanted.timestamp if self._wanted else None
+
+    def ask_again(self) -> None:
+        """For a host whose clock stands still."""
+        self._asked = -_ASK_EVERY_MS
+
+    def give_up(self) -> None:
+        """For a host that knows that no more input will come."""
+        self._empty_handed = set(range(self._part.partitions)) - {self._part.number}
 
     def is_repeat(self, change: Change, old: StoredRow | None) -> bool:
         if change.position <= 0:
@@ -82,7 +94,7 @@ class Toast:
         if record or len(self._empty_handed) == part.partitions - 1:
             self._wanted = None
             return record
-        if self.impatient or part.now_ms >= self._asked + _ASK_EVERY_MS:
+        if part.now_ms >= self._asked + _ASK_EVERY_MS:
             self._asked = part.now_ms
             part.send_to_others(wanted)
         raise Hold
@@ -90,14 +102,15 @@ class Toast:
     def wanted(self, letter: RowWanted, at_end: bool) -> None:
         part = self._part
         record = part.store.get(_DEPARTED + letter.change)
-        passed = self._wanted is not None and self._wanted.timestamp > letter.timestamp
+        own = self._wanted  # of two that wait, the later has passed the other's `d`
+        passed = own is not None and (own.timestamp, own.partition) > (letter.timestamp, letter.partition)
         if record or at_end or passed:
             part.send(part.plan.topic, letter.partition, RowHanded(letter.change, part.number, record))
 
     def handed(self, letter: RowHanded) -> None:
         if self._wanted and letter.change == self._wanted.change:
             self._handed = self._handed or letter.record
-            if self.impatient or self._part.now_ms >= self._since + _PATIENCE_MS:
+            if self._part.now_ms >= self._since + _PATIENCE_MS:
                 self._empty_handed.add(letter.partition)
 
 

@@ -59,14 +59,18 @@ class LocalRun:
 
     def finish(self, now: int | None = None) -> None:
         """There is no more input: let waiting records go on, and then move the clock to `now`."""
-        for task in self.tasks.values():
-            task.at_end = task.toast.impatient = True
-        self._settle()
+        while held := {task: task.backlog for task in self.tasks.values() if task.backlog}:
+            self._settle()
+            if all(task.backlog == backlog for task, backlog in held.items()):
+                min(held, key=lambda task: task.toast.waiting_since or 0).toast.give_up()
+                self._settle()
         if now is not None:
             self._now = now
             self._settle()
 
     def _settle(self) -> None:
+        for task in self.tasks.values():
+            task.toast.ask_again()
         active = True
         while active:
             active = False

@@ -4,7 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
-from tests.support.events import envelope
+from tests.support.events import Table, envelope
 from tests.support.worker import ROWSIEVE, rowsieve
 
 RECORDINGS = Path(__file__).parents[2] / "recordings"
@@ -45,6 +45,42 @@ def test_an_ambiguous_table_name_is_refused(replay):
     code, _, errors = replay({"sources": {"old.orders": {}}, "views": [view]}, [record(2)])
     assert code == 2
     assert "could be" in errors
+
+
+def key_changes(partitions, with_inserts):
+    """Chains of key changes of rows with a TOAST value, all in one millisecond, each partition delivered whole."""
+    table = Table(toasted=["body"])
+    for key in range(12):
+        table.insert(id=key, n=2, body=f"text {key}")
+    inserts = table.take()
+    for key in range(36):
+        table.update(key, id=key + 12)
+    events = sorted(inserts * with_inserts + table.take(), key=lambda event: event.partition(partitions))
+    return table, [
+        {
+            "topic": "shop.orders",
+            "partition": event.partition(partitions),
+            "key": event.key.decode(),
+            "payload": event.value and event.value.decode(),
+            "headers": {name: value.decode() for name, value in event.headers or ()},
+        }
+        for event in events
+    ]
+
+
+def test_toast_values_follow_key_changes_across_partitions_that_wait_for_each_other(replay):
+    table, records = key_changes(3, with_inserts=True)
+    code, output, _ = replay(TOPOLOGY | {"sources": {"shop.orders": {"state": "rows"}}}, records)
+    last = {record["key"]: record["payload"] for record in output}
+    assert code == 0
+    assert {row["id"]: row for p in last.values() if p and (row := json.loads(p)["after"])} == table.rows
+
+
+def test_key_changes_whose_rows_no_partition_has_end_in_a_stop_and_not_in_waiting(replay):
+    _, records = key_changes(3, with_inserts=False)
+    code, _, errors = replay(TOPOLOGY | {"sources": {"shop.orders": {"state": "rows"}}}, records)
+    assert code == 1
+    assert "TOAST value of body" in errors
 
 
 def test_flat_avro_output_saves_its_new_schema(replay, tmp_path):
