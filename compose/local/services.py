@@ -143,8 +143,8 @@ class Kafka(KafkaProgram):
         jvm, properties = self.jvm(), self.properties()
         if not CERTIFICATE.exists():
             self._certify()
-        # A broker that aborts timed-out transactions before it listens has been seen to leave them hanging. So with
-        # old data, it looks for them at Kafka's own pace.
+        # A broker that ends transactions before it listens can leave them hanging. So with old data, it looks for
+        # timed-out ones at Kafka's own pace.
         overrides = ["--override", "transaction.abort.timed.out.transaction.cleanup.interval.ms=10000"]
         if not (DATA / "kafka" / "meta.properties").exists():
             overrides = []
