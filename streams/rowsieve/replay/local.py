@@ -59,6 +59,7 @@ class LocalRun:
 
     def finish(self, now: int | None = None) -> None:
         """There is no more input: let waiting records go on, and then move the clock to `now`."""
+        self._settle()
         while held := {task: task.backlog for task in self.tasks.values() if task.backlog}:
             self._settle()
             if all(task.backlog == backlog for task, backlog in held.items()):
