@@ -143,14 +143,10 @@ class Kafka(KafkaProgram):
         jvm, properties = self.jvm(), self.properties()
         if not CERTIFICATE.exists():
             self._certify()
-        # A broker that ends transactions before it listens can leave them hanging. So with old data, it looks for
-        # timed-out ones at Kafka's own pace.
-        overrides = ["--override", "transaction.abort.timed.out.transaction.cleanup.interval.ms=10000"]
         if not (DATA / "kafka" / "meta.properties").exists():
-            overrides = []
             cluster = ["--cluster-id", "cm93c2lldmUtbG9jYWwtMQ", "--config", properties]
             call([*jvm, "kafka.tools.StorageTool", "format", *cluster], cwd=DATA)
-        self.daemon.spawn([*jvm, "kafka.Kafka", properties, *overrides], cwd=DATA)
+        self.daemon.spawn([*jvm, "kafka.Kafka", properties], cwd=DATA)
 
     def probe(self) -> None:
         api_versions = struct.pack(">ihhih", 10, 18, 0, 1, -1)  # answered only once the broker serves clients

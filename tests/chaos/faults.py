@@ -95,10 +95,9 @@ def corrupt_state(scene):
 
 
 def restart_broker(scene):
-    """Orderly: after `kill -9`, a lone Kafka 4.3.1 broker can leave transactions hanging, which stalls all readers."""
     for worker in scene.crew.values():
         worker.wait_for_log(" running ")  # one that has never reached the broker is right to give up
-    restart("kafka", kill=False)
+    restart("kafka", kill=scene.rng.random() < 0.5)
 
 
 def kill_connector(scene):
