@@ -14,7 +14,7 @@ $(READY): pyproject.toml requirements.lock
 demo: $(READY)
 	$(BIN)/rowsieve demo
 
-# Most tests wait for a server, so several run at once. The chaos test restarts Kafka Connect, so it runs alone.
+# Most tests wait for a server, so several run at once. The chaos test restarts the broker, so it runs alone.
 test: $(READY)
 	$(ON_STACK) sh -c '$(BIN)/pytest -n 3 --dist worksteal --ignore tests/chaos && $(BIN)/pytest tests/chaos'
 

@@ -17,7 +17,7 @@ services:
       retries: 60
 
   kafka:
-    image: apache/kafka:4.3.1
+    image: apache/kafka:4.2.2 # not 4.3 or 4.4.0: see "Broker versions" in docs/operations.md
     environment:
       KAFKA_NODE_ID: 1
       KAFKA_PROCESS_ROLES: broker,controller

@@ -9,7 +9,7 @@ from tests.chaos.scene import Scene
 ROUND = 20  # later writes can mend a wrong row, so the views are not only judged at the end
 
 
-def run(folder, faults, seed, broken=False, only=None, without=None):
+def run(folder, faults, seed, broken=False, only=None):
     """Raises Violation or Crash, or AssertionError if the run gets stuck. Returns the figures of a run that passed."""
     started = time.monotonic()
 
@@ -18,7 +18,6 @@ def run(folder, faults, seed, broken=False, only=None, without=None):
 
     with Scene(folder, seed, broken) as scene:
         plan = [BY_NAME[only]] * faults if only else schedule(scene.rng, faults)
-        plan = [fault for fault in plan if fault.__name__ != without]
         scene.open()
         for first in range(0, faults, ROUND):
             if first:

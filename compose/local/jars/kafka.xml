@@ -5,16 +5,17 @@
   <artifactId>kafka</artifactId>
   <version>1</version>
   <packaging>pom</packaging>
+  <!-- Brokers from 4.3.0 to 4.4.0 can lose transaction markers in a restart (KAFKA-20734), which fails `make chaos`. -->
   <dependencies>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>kafka_2.13</artifactId>
-      <version>4.3.1</version>
+      <version>4.2.2</version>
     </dependency>
     <dependency>
       <groupId>org.apache.kafka</groupId>
       <artifactId>connect-runtime</artifactId>
-      <version>4.3.1</version>
+      <version>4.2.2</version>
     </dependency>
     <dependency>
       <groupId>org.slf4j</groupId>
