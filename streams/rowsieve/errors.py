@@ -1,6 +1,9 @@
 """The failures that users see. Anything else that escapes is a bug."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+Found = TypeVar("Found")
 
 
 class RowsieveError(Exception):
@@ -22,6 +25,20 @@ class Problems(UsageError):
         found = (one for p in problems for one in (p.problems if isinstance(p, Problems) else [p]))
         self.problems: list[UsageError] = list({str(problem): problem for problem in found}.values())
         super().__init__("\n\n".join(map(str, self.problems)))
+
+
+def gather(names: Iterable[str], find: Callable[[str], Found | None]) -> dict[str, Found]:
+    """What `find` gives for each name, where it gives anything. The mistakes of all are raised together."""
+    found, problems = {}, []
+    for name in names:
+        try:
+            if (result := find(name)) is not None:
+                found[name] = result
+        except UsageError as problem:
+            problems.append(problem)
+    if problems:
+        raise Problems(problems)
+    return found
 
 
 class BadRecord(RowsieveError):

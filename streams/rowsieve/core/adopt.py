@@ -2,6 +2,7 @@
 
 import logging
 
+from rowsieve.core import gaps
 from rowsieve.core.keys import REBUILD
 from rowsieve.core.ledger import BuildRows, DropRows, ProvideAgain, Repair, ViewEntry
 from rowsieve.core.links import GIVES, Index
@@ -18,13 +19,6 @@ _MIXED = "mixed"  # in place of a fingerprint: `on_rule_change: keep` has left r
 
 class Superseded(RowsieveError):
     """A worker with newer rules has written this partition. Going on would repair its views backwards."""
-
-
-def gap_advice(part: Partition) -> str:
-    return (
-        "To go on, start once with `rowsieve run --accept-gap`, take a new snapshot, and when it has ended run "
-        f"`rowsieve resync --sweep --since <its start>` for each view. {snapshot_advice(part.plan)}"
-    )
 
 
 def check_source(part: Partition, span: tuple[int, int], committed: int | None, now: int) -> None:
@@ -46,7 +40,7 @@ def check_source(part: Partition, span: tuple[int, int], committed: int | None, 
         _gap(part, first, "the topic was deleted and created again, or has lost its end")
         ledger.watermark, ledger.start = None, 0
     elif progress.offset < first:
-        _gap(part, first, f"offsets {progress.offset} to {first - 1} expired before they were read")
+        _gap(part, first, gaps.expired_unread(progress.offset, first))
     elif info.tombstone_ms is not None and progress.offset < end and now - progress.now > info.tombstone_ms * 1000:
         _gap(part, progress.offset, "no worker ran for longer than its `delete.retention.ms`, so deletes may be lost")
     elif committed != progress.offset:
@@ -67,17 +61,13 @@ def _first_start(part: Partition, first: int, committed: int | None) -> None:
             "state. Either that topic was deleted, or the group belongs to something else. Use a new `name`."
         )
     if first and not part.plan.spec.allow_partial:
-        raise RowsieveError(
-            f"{part.name}: the records before offset {first} have expired, so the views would lack the rows that have "
-            f"not changed since. Set `sources.{part.plan.topic}.allow_partial: true`, and take a new snapshot to bring "
-            f"those rows in. {snapshot_advice(part.plan)}"
-        )
+        raise gaps.partial_source(part.plan.topic, part.number, first, snapshot_advice(part.plan))
     part.ledger.partial, part.progress.offset = first > 0, first
 
 
 def _gap(part: Partition, resume: int, cause: str) -> None:
     if not part.host.accept_gap:
-        raise RowsieveError(f"{part.name}: {cause}. The views have missed changes. {gap_advice(part)}")
+        raise gaps.missed_changes(part.name, cause, snapshot_advice(part.plan))
     log.warning("%s: %s. Going on from offset %d; the views are inexact until a sweep.", part.name, cause, resume)
     part.ledger.partial, part.progress.offset = True, resume
     for entry in part.ledger.views.values():

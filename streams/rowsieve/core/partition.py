@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from rowsieve.core.binding import Reader
@@ -16,6 +16,8 @@ from rowsieve.core.rows import LoggedStore, RowTable
 from rowsieve.errors import BadRecord, RowsieveError
 
 log = logging.getLogger(__name__)
+
+_REPORT_MS = 5000
 
 
 class Hold(Exception):
@@ -97,6 +99,18 @@ class Partition:
         self.dirty, seen = True, self.commits
         while self.commits == seen:
             yield False
+
+    def reporter(self, text: str) -> Callable[..., None]:
+        """For a long job: a function that logs `text` with the figures it is given, every few seconds."""
+        due = self.now_ms + _REPORT_MS
+
+        def report(*figures: int) -> None:
+            nonlocal due
+            if self.now_ms > due:
+                due = self.now_ms + _REPORT_MS
+                log.info("%s: %s", self.name, text % figures)
+
+        return report
 
     def full_key(self, short: bytes) -> bytes:
         return (self.ledger.key_prefix or b"") + short

@@ -21,8 +21,6 @@ from rowsieve.errors import BadRecord, UsageError
 
 log = logging.getLogger(__name__)
 
-_REPORT_MS = 5000
-
 
 class Repairer:
     def __init__(self, part: Partition, settler: Settler, toast: Toast, job: Repair) -> None:
@@ -79,7 +77,8 @@ class Repairer:
             yield from self._empty(table, job.empty)
         views = self._views + [view for view in self._settler.moving if view.topic not in job.views]
         resend = frozenset(view.index for view in self._views if view.topic in job.resend)
-        review, done, reported = Review(part, views, resend, repair=True), 0, part.now_ms
+        review, done = Review(part, views, resend, repair=True), 0
+        report = part.reporter("repair has been through %d rows")
         while (found := table.after(job.cursor))[0]:
             for row in found[0]:
                 if row.value == GONE and not row.fault:
@@ -87,9 +86,7 @@ class Repairer:
                 elif not self._settler.revisit(row, review):
                     job.failures += 1
             job.cursor, done = found[1], done + len(found[0])
-            if part.now_ms > reported + _REPORT_MS:
-                reported = part.now_ms
-                log.info("%s: repair has been through %d rows", part.name, done)
+            report(done)
             yield True
         if total and self._views and (whole or job.sweep):
             for count, short in enumerate(list(part.members.entries), 1):

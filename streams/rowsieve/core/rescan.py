@@ -3,7 +3,6 @@
 Where the source has lost history, the views lend the rows that they hold, and the source's records override those.
 """
 
-import logging
 from collections.abc import Iterator, Mapping, Sequence
 
 from rowsieve.core import truncate
@@ -18,12 +17,8 @@ from rowsieve.core.settle import Review, Settler
 from rowsieve.core.toast import Toast
 from rowsieve.errors import BadRecord
 
-log = logging.getLogger(__name__)
-
 GONE = b""
 """In a scratch table, the value of a member whose last record is a delete."""
-
-_REPORT_MS = 5000
 
 
 class Rescan:
@@ -114,18 +109,12 @@ class Rescan:
                 yield bool(batch)
 
     def _read(self, start: int, purpose: str) -> Iterator[Sequence[Message]]:
-        part, reported = self._part, self._part.now_ms
+        part = self._part
+        report = part.reporter(f"{purpose} has read up to offset %d of %d")
         for batch in part.host.history.read(part.number, {part.plan.topic: (start, part.progress.offset)}):
             yield batch
-            if batch and part.now_ms > reported + _REPORT_MS:
-                reported = part.now_ms
-                log.info(
-                    "%s: %s has read up to offset %d of %d",
-                    part.name,
-                    purpose,
-                    batch[-1].offset(),
-                    part.progress.offset,
-                )
+            if batch:
+                report(batch[-1].offset(), part.progress.offset)
 
     def _record(self, message: Message) -> None:
         part, table, value = self._part, self._table, message.value()

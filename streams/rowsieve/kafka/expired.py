@@ -5,10 +5,11 @@ Such a source cannot show its columns, yet its views must still follow their rul
 
 from contextlib import suppress
 
+from rowsieve.core import gaps
 from rowsieve.core.plan import Plan
 from rowsieve.core.planner import make_plan
 from rowsieve.core.records import Description, Schemas, describe
-from rowsieve.errors import BadRecord, RowsieveError, UsageError
+from rowsieve.errors import BadRecord, UsageError
 from rowsieve.kafka.cluster import Cluster, places_of
 from rowsieve.kafka.reading import Reading
 from rowsieve.kafka.status import last_progress
@@ -44,13 +45,6 @@ def check_waiting(cluster: Cluster, reading: Reading, plan: Plan, found: Survey)
     for (topic, number), first in firsts.items():
         known = progress.get((topic, number))
         if known and known.offset < first:
-            raise RowsieveError(
-                f"{topic}[{number}]: offsets {known.offset} to {first - 1} expired before they were read. The views "
-                "have missed changes. To go on, start once with `rowsieve run --accept-gap`, take a new snapshot, and "
-                "when it has ended run `rowsieve resync --sweep --since <its start>` for each view."
-            )
+            raise gaps.missed_changes(f"{topic}[{number}]", gaps.expired_unread(known.offset, first))
         if not known and not plan.spec.sources[topic].allow_partial:
-            raise RowsieveError(
-                f"{topic}[{number}]: the records before offset {first} have expired, so the views would lack their "
-                f"rows. Set `sources.{topic}.allow_partial: true`, and take a new snapshot to bring those rows in."
-            )
+            raise gaps.partial_source(topic, number, first)

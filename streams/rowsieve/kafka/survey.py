@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from rowsieve.core.records import Description, Schemas, describe
 from rowsieve.core.spec import SourceSpec
-from rowsieve.errors import BadRecord, Problems, RowsieveError, UsageError
+from rowsieve.errors import BadRecord, RowsieveError, UsageError, gather
 from rowsieve.kafka.cluster import Cluster, Place, Topic, places_of
 from rowsieve.kafka.control import Control, Sample
 from rowsieve.kafka.reading import Reading
@@ -33,18 +33,12 @@ def survey(cluster: Cluster, reading: Reading, schemas: Schemas, only: set[str] 
     sources = {name: spec for name, spec in cluster.topology.spec.sources.items() if only is None or name in only}
     found = Survey(cluster.topics(sources), {})
     found.bounds = cluster.bounds(places_of(found.partitions), stable=True)
-    problems = []
-    for topic in found.topics:
-        try:
-            description = _describe_tail(found, sources[topic], reading, schemas, cluster.topology.spec.on_error)
-            description = description or describe(sources[topic], Control(cluster, reading).samples(topic), schemas)
-        except UsageError as problem:
-            problems.append(problem)
-        else:
-            if description:
-                found.descriptions[topic] = description
-    if problems:
-        raise Problems(problems)
+
+    def describe_source(topic: str) -> Description | None:
+        description = _describe_tail(found, sources[topic], reading, schemas, cluster.topology.spec.on_error)
+        return description or describe(sources[topic], Control(cluster, reading).samples(topic), schemas)
+
+    found.descriptions = gather(found.topics, describe_source)
     return found
 
 

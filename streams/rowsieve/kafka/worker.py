@@ -6,15 +6,15 @@ import os
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
 from rowsieve.core.adopt import Superseded
 from rowsieve.core.advice import warnings_for
 from rowsieve.core.binding import Reader
-from rowsieve.core.keys import REBUILD
-from rowsieve.core.ports import Host
+from rowsieve.core.plan import Plan
+from rowsieve.core.ports import Host, TopicInfo
 from rowsieve.disk.checkpoint import Folder
 from rowsieve.disk.store import DiskError, scratch_store
 from rowsieve.errors import RowsieveError, Unavailable
@@ -28,10 +28,11 @@ from rowsieve.kafka.receipts import FinishLine
 from rowsieve.kafka.registry import Registry
 from rowsieve.kafka.shift import Dispatch, Setup, Shift
 from rowsieve.kafka.survey import Survey, survey
+from rowsieve.kafka.watch import Watch
 
 log = logging.getLogger(__name__)
 
-_LOOK_FOR_SOURCES_S, _WATCH_TOPICS_S, _FINISH_CHECK_S = 1.0, 10.0, 0.1
+_LOOK_FOR_SOURCES_S, _FINISH_CHECK_S = 1.0, 0.1
 _TAG = 8  # a member's name ends with this much of its rules' digest
 
 
@@ -56,6 +57,7 @@ class Worker:
         self._registry = Registry(self.topology.schema_registry)
         self._digest = rules_digest(self.topology.spec)
         self._name = f"{socket.gethostname()}-{os.getpid()}"
+        self._state_dir = self.topology.state_dir / self.topology.spec.name
         self._generation = 0
         self._stopping = threading.Event()
         self._said: set[str] = set()
@@ -91,9 +93,22 @@ class Worker:
 
     def _run_plan(self, dispatch: Dispatch) -> None:
         """Work until stopped, or until a source that was missing has records, which calls for a new plan."""
-        spec = self.topology.spec
         found = survey(self._cluster, self._reading, self._registry)
         plan = plan_for(self._cluster, self._reading, self._registry, found)
+        if not self._can_start(plan, found):
+            return
+        for warning in warnings_for(plan, self._registry, found.samples):
+            self._say(warning)
+        topics = provision(self._cluster, plan, found.topics)
+        if not self._generation and not self._take_generation():
+            return
+        for source in (name for name, planned in plan.sources.items() if planned.keeps_rows):
+            self._control.keep_samples(source, found.samples[source])
+        with contextlib.closing(Folder(self._state_dir, "scratch")) as scratch:
+            self._work(self._setup(plan, found, topics, scratch, dispatch), found)
+
+    def _can_start(self, plan: Plan, found: Survey) -> bool:
+        """Say which sources are awaited. If there is nothing to run, pause; or stop, if there never will be."""
         if not self._options.accept_gap:
             check_waiting(self._cluster, self._reading, plan, found)
         for source, awaited in plan.waiting.items():
@@ -102,43 +117,38 @@ class Worker:
             self._say(
                 f"waiting for the source topic {awaited}, which {lack}" + f" ({source} needs it)" * (source != awaited)
             )
-        if self._options.until_caught_up and found.topics.keys() == spec.sources.keys() and not plan.sources:
-            return self.stop()
-        if not plan.sources or (self._options.until_caught_up and found.topics.keys() != spec.sources.keys()):
+        bounded, all_exist = self._options.until_caught_up, found.topics.keys() == plan.spec.sources.keys()
+        if plan.sources and (all_exist or not bounded):
+            return True
+        if bounded and all_exist:
+            self.stop()
+        else:
             self._pause(_LOOK_FOR_SOURCES_S)
-            return None
-        for warning in warnings_for(plan, self._registry, found.samples):
-            self._say(warning)
-        topics = provision(self._cluster, plan, found.topics)
-        if not self._generation and not self._take_generation():
-            return None
-        for source in (name for name, planned in plan.sources.items() if planned.keeps_rows):
-            self._control.keep_samples(source, found.samples[source])
-        state_dir = self.topology.state_dir / spec.name
-        with contextlib.closing(Folder(state_dir, "scratch")) as scratch:
-            options = self._options
-            host = Host(
-                topics,
-                self._reading,
-                partial(scratch_store, scratch.path),
-                self._generation,
-                self._digest,
-                found.ends,
-                options.accept_gap,
-                options.released,
-            )
-            readers = {name: Reader(s, self._registry, self._registry.publish) for name, s in plan.sources.items()}
-            limits = {
-                place: end for place, end in found.ends.items() if options.until_caught_up and place[0] in readers
-            }
-            name = f"{self._name}-{self._digest[:_TAG]}"
-            setup = Setup(self._cluster, plan, readers, host, limits, state_dir, name, self.metrics, dispatch)
-            return self._work(setup, found)
+        return False
+
+    def _setup(
+        self, plan: Plan, found: Survey, topics: Mapping[str, TopicInfo], scratch: Folder, dispatch: Dispatch
+    ) -> Setup:
+        options = self._options
+        host = Host(
+            topics,
+            self._reading,
+            partial(scratch_store, scratch.path),
+            self._generation,
+            self._digest,
+            found.ends,
+            options.accept_gap,
+            options.released,
+        )
+        readers = {name: Reader(s, self._registry, self._registry.publish) for name, s in plan.sources.items()}
+        limits = {place: end for place, end in found.ends.items() if options.until_caught_up and place[0] in readers}
+        name = f"{self._name}-{self._digest[:_TAG]}"
+        return Setup(self._cluster, plan, readers, host, limits, self._state_dir, name, self.metrics, dispatch)
 
     def _work(self, setup: Setup, found: Survey) -> None:
         shift, drain = Shift(setup), False
         finish = FinishLine(self._cluster, setup.limits, self._digest) if self._options.until_caught_up else None
-        watch = _Watch(self._cluster, setup, found, self._reading, self._registry)
+        watch = Watch(self._cluster, setup, found, self._reading, self._registry)
         log.info("running %d views of %d sources as %s", len(setup.plan.views), len(setup.plan.sources), self._name)
         check_at, counted = 0.0, self._reading.records
         try:
@@ -198,35 +208,3 @@ class Worker:
         if warning not in self._said:
             self._said.add(warning)
             log.warning("%s", warning)
-
-
-class _Watch:
-    """Looks now and then for sources that have come to life, and for topics that are no longer the same."""
-
-    def __init__(self, cluster: Cluster, setup: Setup, found: Survey, reading: Reading, registry: Registry) -> None:
-        self._cluster = cluster
-        self._setup = setup
-        self._survey = partial(survey, cluster, reading, registry)
-        self._awaited = set() if setup.limits else setup.plan.spec.sources.keys() - found.descriptions.keys()
-        self._period = 2 * _LOOK_FOR_SOURCES_S if self._awaited else _WATCH_TOPICS_S
-        self._due = time.monotonic() + self._period
-
-    def new_plan_needed(self) -> bool:
-        if time.monotonic() < self._due:
-            return False
-        try:
-            known = self._setup.host.topics
-            current = self._cluster.topics(known)
-            for name, info in known.items():
-                if name not in current or current[name].id != info.id:
-                    log.warning("the topic %s was deleted", name)
-                    return True
-                if name in self._setup.plan.sources and current[name].partitions != info.partitions:
-                    raise RowsieveError(
-                        f"partitions were added to {name}, so a key's changes may lie on two. {REBUILD}"
-                    )
-            return bool(self._awaited and self._setup.metrics.ready and self._survey(self._awaited).descriptions)
-        except Unavailable:
-            return False
-        finally:
-            self._due = time.monotonic() + self._period

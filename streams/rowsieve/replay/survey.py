@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from rowsieve.core.records import Description, Schemas, describe
 from rowsieve.core.spec import Spec
-from rowsieve.errors import BadRecord, Problems, UsageError
+from rowsieve.errors import BadRecord, UsageError, gather
 from rowsieve.replay.files import Record
 
 _SAMPLE = 2000
@@ -30,22 +30,17 @@ def survey(spec: Spec, records: Callable[[], Iterable[Record]], schemas: Schemas
             if not 0 <= record.partition() < _MOST_PARTITIONS:
                 raise UsageError(f"line {record.line} of the input: partitions go from 0 to {_MOST_PARTITIONS - 1}.")
             tails[record.topic()][record.partition()].append(record)
-    found, problems = Survey({}, {topic: max(tail) + 1 for topic, tail in tails.items()}, topics), []
-    for topic, tail in tails.items():
-        newest = list(heapq.merge(*tail.values(), key=lambda record: (record.timestamp()[1], record.line)))
+
+    def describe_source(topic: str) -> Description | None:
+        newest = list(heapq.merge(*tails[topic].values(), key=lambda record: (record.timestamp()[1], record.line)))
         try:
             description = describe(spec.sources[topic], [(r.key(), r.value()) for r in newest], schemas)
             if description is None and len(newest) >= _SAMPLE:  # the tail is all deletes
                 everything = [(r.key(), r.value()) for r in records() if r.topic() == topic]
-                description = describe(spec.sources[topic], everything, schemas)
-        except UsageError as problem:
-            problems.append(problem)
+                return describe(spec.sources[topic], everything, schemas)
         except BadRecord as fault:
             first = newest[0]
             raise BadRecord(f"topic {topic}, partition {first.partition()}, offset {first.offset()}: {fault}") from None
-        else:
-            if description:
-                found.descriptions[topic] = description
-    if problems:
-        raise Problems(problems)
-    return found
+        return description
+
+    return Survey(gather(tails, describe_source), {topic: max(tail) + 1 for topic, tail in tails.items()}, topics)
