@@ -2,7 +2,6 @@
 
 import argparse
 import asyncio
-import gc
 
 from rowsieve.cli import logs
 from rowsieve.cli.supervisor import follow_supervisor, supervise
@@ -22,13 +21,13 @@ def run(args: argparse.Namespace) -> int:
 
     follow_supervisor()
 
-    from rowsieve.kafka.app import serve
+    from rowsieve.kafka import memory
+    from rowsieve.kafka.app import serve_until_signal
     from rowsieve.kafka.cluster import Cluster
     from rowsieve.kafka.worker import Options, Worker
 
     options = Options(args.until_caught_up, args.accept_gap, frozenset(args.release), logs.redact)
     worker = Worker(Cluster(topology), options)
-    gc.freeze()
-    gc.set_threshold(100_000)  # a batch is thousands of short-lived tuples, and none of them is in a cycle
-    asyncio.run(serve(worker))
+    memory.tune()
+    asyncio.run(serve_until_signal(worker))
     return 0

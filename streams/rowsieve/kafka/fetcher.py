@@ -6,10 +6,12 @@ exactly the offset that its restored state names.
 
 import contextlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import groupby
 from typing import cast
 
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Message as Arrival
 
 from rowsieve.core import mail
 from rowsieve.core.ports import Message
@@ -21,6 +23,14 @@ from rowsieve.kafka.reading import BATCH, LOST_PLACE
 
 _LONGEST_BACKLOG = 10 * BATCH
 _GATHER_S = 0.01
+_topic, _partition, _error = Arrival.topic, Arrival.partition, Arrival.error
+
+
+def _runs(arrived: list[Arrival]) -> Iterator[tuple[Place, list[Arrival]]]:
+    """Records arrive in long runs from one partition, which can be told apart without a Python step for each."""
+    for topic, of_topic in groupby(arrived, _topic):
+        for number, run in groupby(of_topic, _partition):
+            yield cast(Place, (topic, number)), list(run)
 
 
 class Fetcher:
@@ -67,11 +77,15 @@ class Fetcher:
             arrived += consumer.consume(BATCH, min(wait, _GATHER_S))
         batches: dict[Place, list[Message]] = defaultdict(list)
         ends: dict[Place, int] = {}
-        for message in cast(list[Message], arrived):
-            if error := message.error():  # type: ignore[attr-defined]
-                self._on_event(error, (message.topic(), message.partition()), message.offset(), ends)
-            else:
-                batches[message.topic(), message.partition()].append(message)
+        for place, run in _runs(arrived):
+            if not any(map(_error, run)):
+                batches[place] += cast(list[Message], run)
+                continue
+            for message in run:
+                if error := message.error():
+                    self._on_event(error, place, cast(Message, message).offset(), ends)
+                else:
+                    batches[place].append(cast(Message, message))
         for place in batches.keys() | ends.keys():
             if owned := self._owners.get(place):
                 deliver = self._deliver_records if place == owned.place else self._deliver_letters

@@ -1,7 +1,6 @@
 """Reads spans of topics, for restores, repairs and samples."""
 
 import contextlib
-import ctypes
 import logging
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +10,7 @@ from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
 
 from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
+from rowsieve.kafka import memory
 from rowsieve.kafka.clients import introduce
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 
@@ -82,7 +82,7 @@ class Reading:
             if not self._lent and self.records > self._tidied_at + _LONG_READ:
                 self._tidied_at = self.records
                 self.close()
-                _return_free_memory()
+                memory.return_free()
 
     def _new_consumer(self) -> Consumer:
         return self._cluster.clients.reader(**{"fetch.wait.max.ms": 10})
@@ -121,12 +121,6 @@ def _assign(consumer: Consumer, starts: Mapping[Place, int]) -> float:
     introduce(consumer, {topic for topic, _ in starts})
     consumer.assign([TopicPartition(*place, start) for place, start in starts.items()])
     return time.monotonic()
-
-
-def _return_free_memory() -> None:
-    """glibc would keep a long read's buffers, some 100 MB, for as long as the process lives."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 def _within(consumer: Consumer, starts: dict[Place, int], ends: dict[Place, int]) -> list[Message]:

@@ -153,7 +153,7 @@ class Shift:
         worked, due = False, dict[str, list[Task]]()
         try:
             for owned in self.active if time.monotonic() >= self._resume_at else ():
-                if owned.part.ledger.jobs:  # jobs read topics, which must not hold up the agents' event loop
+                if owned.part.ledger.jobs:  # jobs read topics, which is the worker's business and no agent's
                     worked |= owned.task.step(now_us())
                     self._send([owned.task])
                 elif owned.task.backlog or owned.part.plan.dynamic:
