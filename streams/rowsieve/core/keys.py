@@ -9,12 +9,13 @@ REBUILD = (
     "and point the topology's views at it and at new topics."
 )
 _NEXT_FIELD = b',"'  # within a text, the quote would be escaped
+_COMMA = ord(",")
 
 
 class Keys:
     def __init__(self, part: Partition) -> None:
         self._part = part
-        self._prefix = b"\xff" * 8  # matches nothing until the first key has been checked
+        self._prefix, self._cut = b"", -1  # no key passes until the first has been checked
         self._further = -1  # how many fields follow a JSON key's first
 
     def shorten(self, key: bytes | None) -> bytes:
@@ -24,9 +25,10 @@ class Keys:
                 f"it has no key. If the table has none, name its identifying columns in "
                 f"`sources.{self._part.plan.topic}.key`."
             )
-        if key.startswith(self._prefix):
-            short = key[len(self._prefix) :]
-            if self._further < 0 or short.count(_NEXT_FIELD) == self._further:
+        short = key.removeprefix(self._prefix)
+        if len(key) - len(short) == self._cut:
+            further = self._further
+            if further < 0 or (short.count(_NEXT_FIELD) if _COMMA in short else 0) == further:
                 return short
         return self._check(key)
 
@@ -43,7 +45,7 @@ class Keys:
                 f"two partitions. {REBUILD}"
             )
         part.reader.publish("key", schema_id(key) if prefix else None)
-        self._prefix = ledger.key_prefix
+        self._prefix, self._cut = ledger.key_prefix, len(ledger.key_prefix)
         self._further = len(fields) - 1 if self._prefix and not schema_id(key) else -1
         return key[len(self._prefix) :]
 

@@ -1,7 +1,7 @@
 """Regular expressions over Avro's bytes. One match steps over many fields far faster than Python can.
 
-A pattern has no choices to go back to, so it takes linear time. It covers texts of up to 63 bytes; where it fails, the
-reader walks the same fields itself.
+Each choice in a pattern is settled by one byte, so it takes linear time. It covers texts of up to 63 bytes; where it
+fails, the reader walks the same fields itself.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,16 +10,17 @@ from typing import Any
 Path = tuple[str, ...]
 Field = tuple[Path, Any]
 
-_VARINT = rb"[\x80-\xff]{0,9}+[\x00-\x7f]"
-_SHORT = b"(?>%b)" % b"|".join(rb"\x%02x.{%d}+" % (2 * size, size) for size in range(64))
+_VARINT = rb"[\x80-\xff]*+."
+_ANY = [b"." * size if size <= 12 else b".{%d}+" % size for size in range(64)]  # a few dots are faster than a count
+_SHORT = b"(?:%b)" % b"|".join(rb"\x%02x%b" % (2 * size, text) for size, text in enumerate(_ANY))
 _PATTERNS = {
     "null": b"",
     "boolean": b".",
     "int": _VARINT,
     "long": _VARINT,
     "enum": _VARINT,
-    "float": b".{4}+",
-    "double": b".{8}+",
+    "float": _ANY[4],
+    "double": _ANY[8],
     "bytes": _SHORT,
     "string": _SHORT,
 }
@@ -35,7 +36,7 @@ def pattern(node: Any) -> bytes | None:
             return None
         parts.append(part)
     if isinstance(node, list):
-        return b"(?>%b)" % b"|".join(rb"\x%02x%b" % (2 * index, part) for index, part in enumerate(parts))
+        return b"(?:%b)" % b"|".join(rb"\x%02x%b" % (2 * index, part) for index, part in enumerate(parts))
     return b"".join(parts)
 
 

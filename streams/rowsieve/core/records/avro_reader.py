@@ -10,6 +10,7 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from itertools import groupby
+from textwrap import indent
 from typing import Any, Literal, NamedTuple
 
 from rowsieve.core.records.avro_patterns import Field, Path, fields_of, longs, pattern
@@ -42,21 +43,22 @@ _SKIP = {
     "bytes": "p += STEPS[b[p]] or long_step(b, p)",
     "string": "p += STEPS[b[p]] or long_step(b, p)",
 }
-_READ_VARINT = """
+
+
+def _more_groups(shift: int) -> str:
+    """Reads a number's further groups of seven bits. Unrolled, since a log position has five or more."""
+    if shift > 63:
+        return "raise ValueError"
+    rest = indent(_more_groups(shift + 7), " ")
+    return f"p += 1\nc = b[p]\nn += c - 1 << {shift}\nif c > 127:\n{rest}"  # the 1 undoes the last group's flag
+
+
+_READ_VARINT = f"""
 n = b[p]
-p += 1
 if n > 127:
-    n -= 128
-    for shift in SHIFTS:
-        c = b[p]
-        p += 1
-        if c < 128:
-            n += c << shift
-            break
-        n += c - 128 << shift
-    else:
-        raise ValueError
-{v} = ~(n >> 1) if n & 1 else n >> 1
+{indent(_more_groups(7), " ")}
+p += 1
+{{v}} = ~(n >> 1) if n & 1 else n >> 1
 """
 _READ_BYTES = """
 if n := STEPS[b[p]]:
@@ -77,14 +79,14 @@ _READ = {
     "bytes": _READ_BYTES.replace("SUFFIX", ""),
     "string": _READ_BYTES.replace("SUFFIX", ".decode()"),
 }
+_FROM_GROUP = {"bytes": "{v} = match[{group}][1:]", "string": "{v} = match[{group}][1:].decode()"}
 _WORTH_A_PATTERN = 3  # long numbers in a run of fields
 _LONGEST_RUN = 48  # fields; a longer pattern is slow to compile and unlikely to match
-_SHIFTS = tuple(range(7, 70, 7))
 
 
 def _varint(data: bytes, at: int) -> tuple[int, int]:
     number = 0
-    for shift in (0, *_SHIFTS):
+    for shift in range(0, 70, 7):
         byte = data[at]
         at += 1
         number |= (byte & 127) << shift
@@ -119,7 +121,6 @@ def _skip_blocks(data: bytes, at: int, skip_item: Callable[[bytes, int], int]) -
 
 _RUNTIME = {
     "STEPS": tuple(0 if byte & 129 else byte // 2 + 1 for byte in range(256)),  # over a text with a one-byte length
-    "SHIFTS": _SHIFTS,
     "length": _length,
     "long_step": _long_step,
     "skip_blocks": _skip_blocks,
@@ -229,16 +230,25 @@ class _Builder:
         return path not in self._walked and pattern(node) is not None
 
     def _leap(self, run: list[Field], steps: list[ast.stmt]) -> list[ast.stmt]:
-        """Match the whole run, with a group where each wanted field starts, and visit only those. Else take `steps`."""
+        """Match the whole run, with a group around each wanted field, and visit only those. Else take `steps`."""
         parts, visits, groups = [], [], 0
         for path, node in run:
-            if wanted := self._is_wanted(path):
+            part = pattern(node) or b""
+            if self._is_wanted(path):
                 groups += 1
-                visits += [*_code(f"p = match.start({groups})"), *self.walk(node, path)]
-            parts.append(b"()" * wanted + (pattern(node) or b""))
+                part = b"(%b)" % part
+                visits += self._visit(node, path, groups)
+            parts.append(part)
         match = self._bind(re.compile(b"".join(parts), re.DOTALL).match)
         test = ast.parse(f"(match := {match}(b, p))", mode="eval").body
         return [ast.If(test, [*visits, *_code("p = match.end()")], steps)]
+
+    def _visit(self, node: Any, path: Path, group: int) -> list[ast.stmt]:
+        start, end, value = (self._variables.get((what, path)) for what in ("start", "end", "value"))
+        if start or not value or isinstance(node, list) or node["type"] not in _FROM_GROUP:
+            return [*_code(f"p = match.start({group})"), *self.walk(node, path)]
+        read = _FROM_GROUP[node["type"]].format(v=value, group=group)
+        return _code(f"{read}\n{end} = match.end({group})" if end else read)
 
     def _bind(self, value: Any) -> str:
         name = f"bound{len(self._scope)}"
