@@ -5,6 +5,7 @@ Markdown for whatever of them `results` holds.
 """
 
 import argparse
+import compileall
 import contextlib
 import signal
 import time
@@ -46,6 +47,7 @@ def run(sections, options, report):
         return 1
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the children stop and the topics go
     BUILD.mkdir(exist_ok=True)
+    compileall.compile_dir(BUILD.parent / "streams", quiet=1)  # as installing does; start-up times depend on it
     failed = []
     with Registry() as registry, contextlib.ExitStack() as stack:
         for name in options.sections:

@@ -28,6 +28,7 @@ _CONSUMER = {
     "heartbeat.interval.ms": 1000,
     "fetch.wait.max.ms": 100,
     "fetch.queue.backoff.ms": 10,  # librdkafka's own second would starve a fast reader
+    "max.partition.fetch.bytes": 256 * 1024,  # unpacked, an answer takes twenty times its size or more
     "queued.min.messages": 20_000,
     "queued.max.messages.kbytes": 32 * 1024,
 }
