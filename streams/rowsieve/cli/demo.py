@@ -1,6 +1,7 @@
 """`rowsieve demo`: the real worker follows a table in SQLite, whose changes this module sends as Debezium would."""
 
 import argparse
+import asyncio
 import logging
 import sqlite3
 import tempfile
@@ -72,7 +73,7 @@ def run(_: argparse.Namespace) -> int:
         kafka = {"bootstrap.servers": broker.address, "fetch.wait.max.ms": "5", "linger.ms": "0"}
         topology = Topology(spec, kafka, state_dir=Path(state_dir), commit_interval_ms=10, web=Web(enabled=False))
         cluster, worker = EmbeddedCluster(topology, broker), Worker(EmbeddedCluster(topology, broker), Options())
-        running = pool.submit(serve, worker)
+        running = pool.submit(lambda: asyncio.run(serve(worker, signals=False)))
         try:
             folded = _tell_story(database, cluster, running)
         finally:

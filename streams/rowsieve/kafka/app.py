@@ -5,7 +5,7 @@ event whose agent raised, and both are many times slower than batches through a 
 
 The app's event loop belongs to the worker's thread, and turns while an agent has a batch. A record is thus fetched,
 judged and produced on one core, which takes a fifth less CPU than a hand-over between threads. The worker blocks on
-Kafka in between, so the web server and the signal handlers each have a thread of their own.
+Kafka in between, so the web server and the signal handlers run on another thread's loop.
 """
 
 import asyncio
@@ -21,7 +21,7 @@ from faust.app.base import BootStrategy
 
 from rowsieve.core.task import Task
 from rowsieve.kafka.owned import now_us
-from rowsieve.kafka.web import add_routes
+from rowsieve.kafka.web import start_server
 from rowsieve.kafka.worker import Worker
 
 log = logging.getLogger("rowsieve.kafka")
@@ -72,37 +72,39 @@ class _App(faust.App):
         return False
 
 
-def serve(worker: Worker) -> None:
-    """Run the worker to its end, on this thread."""
-    spec, web = worker.topology.spec, worker.topology.web
-    with asyncio.Runner() as runner:
-        loop = runner.get_loop()
-        app = _App(spec.name, broker="confluent://unused", web_enabled=web.enabled, web_in_thread=True, loop=loop)
-        if web.enabled:
-            add_routes(app, web, worker.metrics)
-        channels = {source: app.channel() for source in spec.sources}
+def _work(app: _App, worker: Worker) -> None:
+    with asyncio.Runner(loop_factory=lambda: app.loop):
+        turn = app.loop.run_until_complete
+        asyncio.set_event_loop(app.loop)
+        channels = {source: app.channel() for source in worker.topology.spec.sources}
         for source, channel in channels.items():
             app.agent(channel, name=f"sieve.{source}")(sieve)
-        loop.run_until_complete(app.start())
+        turn(app.start())
         try:
-            worker.run(lambda source, tasks: loop.run_until_complete(_hand_over(channels[source], tasks)))
+            worker.run(lambda source, tasks: turn(_hand_over(channels[source], tasks)))
         finally:
-            loop.run_until_complete(app.stop())
+            turn(app.stop())
 
 
-async def serve_until_signal(worker: Worker) -> None:
-    """SIGTERM and SIGINT make the worker drain and commit."""
-    loop = asyncio.get_running_loop()
-
+def _drain(worker: Worker, loop: asyncio.AbstractEventLoop) -> None:
     def give_up() -> None:
         log.error("could not drain within %d s; the next start repeats the uncommitted work", _DRAIN_S)
         os._exit(1)
 
-    def drain() -> None:
-        log.info("stopping")
-        worker.stop()
-        loop.call_later(_DRAIN_S, give_up)
+    log.info("stopping")
+    worker.stop()
+    loop.call_later(_DRAIN_S, give_up)
 
-    for number in (signal.SIGTERM, signal.SIGINT):
-        loop.add_signal_handler(number, drain)
-    await asyncio.to_thread(serve, worker)
+
+async def serve(worker: Worker, signals: bool = True) -> None:
+    """Run the worker to its end. With `signals`, SIGTERM and SIGINT make it drain and commit."""
+    topology, loop = worker.topology, asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT) if signals else ():
+        loop.add_signal_handler(number, _drain, worker, loop)
+    app = _App(topology.spec.name, broker="confluent://unused", web_enabled=False, loop=asyncio.new_event_loop())
+    server = await start_server(app, topology.web, worker.metrics) if topology.web.enabled else None
+    try:
+        await asyncio.to_thread(_work, app, worker)
+    finally:
+        if server:
+            await server.stop_server()

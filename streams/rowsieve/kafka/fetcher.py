@@ -41,10 +41,13 @@ class Fetcher:
         self._limits = limits
         self._due: dict[Place, int] = {}
         self._owners: dict[Place, Owned] = {}
+        self._known: set[str] = set()
 
     def add(self, owned: Owned) -> None:
         self._owners[owned.inbox] = self._owners[owned.place] = owned
-        introduce(self._consumer, [owned.inbox[0], owned.place[0]])
+        if owned.place[0] not in self._known:  # only once: the question waits behind the fetches under way
+            self._known.add(owned.place[0])
+            introduce(self._consumer, [owned.inbox[0], owned.place[0]])
         self._consumer.incremental_assign([TopicPartition(*owned.inbox, owned.part.progress.inbox)])
         self.regulate(owned)
 

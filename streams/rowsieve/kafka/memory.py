@@ -8,9 +8,8 @@ _M_MXFAST = 1
 
 
 def tune() -> None:
-    """A batch is thousands of short-lived objects, and none of them is in a cycle."""
+    """Call once all is imported."""
     gc.freeze()
-    gc.set_threshold(100_000)
     if hasattr(_libc, "gnu_get_libc_version"):
         _libc.mallopt(_M_MXFAST, 0)  # headers fill the fast bins, which each larger allocation then has to merge
 

@@ -1,5 +1,6 @@
 """Metrics and health, on Faust's web server."""
 
+import asyncio
 import errno
 import logging
 import socket
@@ -15,21 +16,20 @@ from rowsieve.errors import UsageError
 from rowsieve.kafka.metrics import Metrics
 
 log = logging.getLogger("rowsieve.kafka")
-logging.getLogger(__name__).setLevel(logging.WARNING)  # the server logs each start and stop under this name
+logging.getLogger(__name__).setLevel(logging.WARNING)  # the server logs its clean-up under this name
 
 _PORTS_TRIED = 100
 
 
-def add_routes(app: faust.App, web: Web, metrics: Metrics) -> None:
+async def start_server(app: faust.App, web: Web, metrics: Metrics) -> web_driver.Web:
+    """Serve on the running event loop, which need not be the app's."""
     listener = _listen(web)
 
     class Server(web_driver.Web):
-        default_blueprints = production_blueprints = debug_blueprints = optional_blueprints = ()
-
         def _create_site(self) -> BaseSite:
             return SockSite(self._runner, listener)
 
-    app.web = Server(app)
+    app.web = server = Server(app, loop=asyncio.get_running_loop())
 
     @app.page("/metrics")
     async def show_metrics(view: Any, _: Any) -> Any:
@@ -42,6 +42,9 @@ def add_routes(app: faust.App, web: Web, metrics: Metrics) -> None:
     @app.page("/ready")
     async def ready(view: Any, _: Any) -> Any:
         return view.text("ready\n") if metrics.ready else view.text("not ready\n", status=503)
+
+    await server.start_server()
+    return server
 
 
 def _listen(web: Web) -> socket.socket:
