@@ -17,13 +17,13 @@ class Changes:
     def __init__(self, part: Partition) -> None:
         self._part = part
         self.keys = Keys(part)
-        self._deleted: bytes | None = None  # the key of a `d` whose tombstone adds nothing
+        self.just_deleted: bytes | None = None  # the key of a `d` whose tombstone adds nothing, if it is next
 
     def of(self, message: Message, decoded: Decoded | None) -> Iterator[Change]:
         """The changes of a row record, or of a tombstone (`decoded` is None). A delete has the op `d`."""
         part, key, value = self._part, message.key(), message.value()
         if decoded is None or value is None or decoded[1] == "x":
-            repeated, self._deleted = key == self._deleted, None
+            repeated, self.just_deleted = key == self.just_deleted, None
             if key is not None and not repeated and not part.plan.built_key:
                 template = part.plan.description.template
                 change = self._change(message, key, template, part.reader.decode(template)[0], "d", 0)
@@ -31,7 +31,7 @@ class Changes:
                 yield change
             return
         layout, op, _, position, _ = decoded
-        self._deleted = None
+        self.just_deleted = None
         if position > truncate.floor(part) or not truncate.is_void(part, layout, value, op, position):
             if part.plan.built_key:
                 key, former = self.keys.build(layout, value, op)
@@ -41,7 +41,7 @@ class Changes:
                     yield self._change(message, former, value, layout, "d", position)
             yield self._change(message, key, value, layout, op, position)
         if op == "d":
-            self._deleted = key
+            self.just_deleted = key
 
     def _change(
         self, message: Message, key: bytes | None, value: bytes, layout: Layout, op: str, position: int

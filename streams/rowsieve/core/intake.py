@@ -46,8 +46,8 @@ class Intake:
 
     def _handle(self, messages: Iterator[Message]) -> None:
         """The hot loop. A whole row that needs no row state is judged here, and the two commonest outcomes end here."""
-        part, mover = self._part, self._settler.mover
-        decode, shorten, write = part.reader.decode, self._changes.keys.shorten, part.writes.append
+        part, mover, changes = self._part, self._settler.mover, self._changes
+        decode, shorten, write = part.reader.decode, changes.keys.shorten, part.writes.append
         members, groups, mask, shift = part.members.entries, part.members.groups, part.members.mask, part.members.shift
         forwarding, roomy, number, unsure = self._forwarding, mover.roomy, part.number, part.unsure
         floor, gated = truncate.floor(part), self._gated
@@ -67,6 +67,7 @@ class Intake:
                     if op:
                         self._handle_other(message, decoded)
                     continue
+                changes.just_deleted = None
                 if layout is not bound:
                     binding = self._bind(layout, message)
                     select, bound = binding.select, None if binding.absent else layout

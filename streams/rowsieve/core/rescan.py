@@ -68,7 +68,7 @@ class Rescan:
                     if sift and value is not None:
                         layout, _, row, position, gaps = decode(value)
                         if row is not None and not gaps and position > floor:
-                            short = shorten(message.key())
+                            short, self._changes.just_deleted = shorten(message.key()), None
                             try:
                                 if bind(layout).select(row) == held(short):
                                     table.delete(short)

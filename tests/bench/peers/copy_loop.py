@@ -26,6 +26,8 @@ def main(job):
             "enable.auto.offset.store": False,
             "fetch.wait.max.ms": 100,
             "fetch.queue.backoff.ms": 10,
+            "max.partition.fetch.bytes": 256 * 1024,
+            "queued.min.messages": 20_000,
             "queued.max.messages.kbytes": 32 * 1024,
         }
     )

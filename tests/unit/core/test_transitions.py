@@ -58,6 +58,17 @@ def test_a_repeated_insert_becomes_an_update(simulate):
     assert ops(run(simulate, table.events).records("v")) == ["c", "u"]
 
 
+@pytest.mark.parametrize("state", ["none", "keys", "rows"])
+def test_a_bare_tombstone_removes_a_row_that_came_back_after_a_delete(simulate, state):
+    """A reader that races compaction can miss the first tombstone, and then the second `d`."""
+    table = Table(tombstones=False)
+    table.insert(id=1, region="EU")
+    table.delete(1)
+    table.insert(id=1, region="EU")
+    sim = run(simulate, [*table.events, Event(KEY, None)], sources={"t": {"state": state}})
+    assert ops(sim.records("v")) == ["c", "d", None, "c", "d", None]
+
+
 def test_a_bare_tombstone_gets_its_delete_without_another_rows_values(simulate):
     other = envelope("u", {"id": 2, "region": "US"}, before={"id": 2, "region": "secret"})
     events = [Event(KEY, envelope("c", {"id": 1, "region": "EU"})), Event(as_json({"id": 2}), other), Event(KEY, None)]
