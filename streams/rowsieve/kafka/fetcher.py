@@ -42,6 +42,7 @@ class Fetcher:
         self._due: dict[Place, int] = {}
         self._owners: dict[Place, Owned] = {}
         self._known: set[str] = set()
+        self.behind = False  # the last fetch left records waiting
 
     def add(self, owned: Owned) -> None:
         self._owners[owned.inbox] = self._owners[owned.place] = owned
@@ -78,6 +79,7 @@ class Fetcher:
         arrived = consumer.consume(BATCH, 0)
         if not arrived and wait > 0 and (arrived := consumer.consume(1, wait)):
             arrived += consumer.consume(BATCH, min(wait, _GATHER_S))
+        self.behind = len(arrived) >= BATCH
         batches: dict[Place, list[Message]] = defaultdict(list)
         ends: dict[Place, int] = {}
         for place, run in _runs(arrived):

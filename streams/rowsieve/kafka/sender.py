@@ -35,9 +35,10 @@ class Sender:
         self._topics = [topic for topic in topics if topic not in spec.sources]
         batch_bytes = min(info.max_bytes for info in topics.values())
         self._defaults = {"batch.size": min(batch_bytes, 1_000_000), "message.timeout.ms": 30_000}
+        self.timeout_ms = _timeout(cluster) if self.transactional else _TRANSACTION_MS
         self._fixed: dict[str, Any] = {"on_delivery": self._failed}
         if self.transactional:
-            self._defaults = {"batch.size": self._defaults["batch.size"], "transaction.timeout.ms": _timeout(cluster)}
+            self._defaults = {"batch.size": self._defaults["batch.size"], "transaction.timeout.ms": self.timeout_ms}
             self._fixed["transactional.id"] = f"{spec.name}-{uuid.uuid4().hex}"
         self._producer = self._clients.producer(self._defaults, **self._fixed)
         self._ready = False
@@ -137,7 +138,7 @@ def _timeout(cluster: Cluster) -> int:
             f"`transaction.timeout.ms` is {given}, so a transaction would time out within the `commit_interval_ms` of "
             f"{interval}. Make the timeout some seconds longer than the interval."
         )
-    return _TRANSACTION_MS + interval
+    return int(given) if given.isdecimal() else _TRANSACTION_MS + interval
 
 
 def _retry(call: Callable[[], None]) -> None:

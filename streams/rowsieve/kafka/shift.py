@@ -14,6 +14,7 @@ from rowsieve.core.plan import Plan
 from rowsieve.core.ports import Host
 from rowsieve.core.task import Task
 from rowsieve.errors import RowsieveError, Unavailable
+from rowsieve.kafka.cadence import Cadence
 from rowsieve.kafka.clients import reason
 from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
 from rowsieve.kafka.commit import commit
@@ -50,8 +51,8 @@ class Shift:
     def __init__(self, setup: Setup) -> None:
         self._setup = setup
         self._cluster, self._metrics = setup.cluster, setup.metrics
-        self._interval = setup.cluster.topology.commit_interval_ms / 1000
         self._sender = Sender(setup.cluster, setup.host.topics)
+        self._cadence = Cadence(setup.cluster.topology.commit_interval_ms / 1000, self._sender.timeout_ms / 1000)
         self._fetcher = Fetcher(setup.cluster, setup.limits)
         self._stable = StableOffsets(setup.cluster.clients)
         self._member = setup.cluster.clients.member(setup.member_name)
@@ -59,7 +60,7 @@ class Shift:
         self._owned: dict[Place, Owned] = {}
         self._joined = self._worked = False
         self._trouble: Exception | None = None  # raised in a rebalance callback
-        self._committed_at = self._measured_at = self._resume_at = 0.0
+        self._measured_at = self._resume_at = 0.0
         self._heartbeat_at = self._checkpoint_at = time.monotonic()
         self._member.subscribe(
             list(setup.plan.sources), on_assign=self._on_assign, on_revoke=self._on_revoke, on_lost=self._on_lost
@@ -78,6 +79,11 @@ class Shift:
     def quiet(self) -> bool:
         """Whether, besides, all that has arrived is handled and committed."""
         return self.settled and not any(o.part.dirty or o.task.backlog or o.task.busy for o in self.active)
+
+    @property
+    def _behind(self) -> bool:
+        """Whether there is more work at hand: source records, or a job that does not wait."""
+        return self._fetcher.behind or (self._worked and any(owned.part.ledger.jobs for owned in self.active))
 
     def turn(self) -> None:
         """One round of the loop. Whatever goes wrong with Kafka ends in a rewind to the last commit."""
@@ -130,7 +136,7 @@ class Shift:
         if not self.settled:
             return _BUSY_WAIT_S if self._joined else 4 * _BUSY_WAIT_S
         if any(owned.part.dirty for owned in self._owned.values()):
-            return min(self._committed_at + self._interval - time.monotonic(), _IDLE_WAIT_S)
+            return min(self._cadence.due(behind=False) - time.monotonic(), _IDLE_WAIT_S)
         return _IDLE_WAIT_S
 
     def _restore(self) -> bool:
@@ -189,18 +195,19 @@ class Shift:
             self._commit()
             self._cluster.purge({o.inbox: o.part.progress.inbox for o in self.active if o.part.progress.inbox})
             self._fetcher.check_pulse()
-        elif now >= self._committed_at + self._interval:
+        elif now >= self._cadence.due(self._behind):
             self._commit()
 
     def _commit(self, checkpoints: Sequence[Owned] = ()) -> None:
         partitions = [o for o in self.active if o.part.dirty or o.part.letters or o.part.writes or o in checkpoints]
         if not partitions:
             return
-        self._committed_at = time.monotonic()
+        began = time.monotonic()
         for owned in partitions:
             owned.part.progress.now = max(owned.part.progress.now, now_us())
         with self._metrics.commit_seconds.time():
             tallies = commit(self._cluster, self._sender, self._member, partitions, checkpoints)
+        self._cadence.committed(began, time.monotonic())
         for owned, tally in zip(partitions, tallies, strict=True):
             self._metrics.count(owned.part, tally)
             owned.warn_of_remarks()
