@@ -2,6 +2,7 @@
 
 The fault strikes the first commit that covers source records, which is put off until it has some of every source. It
 also takes checkpoints, so that it goes through every step, and all that was sent before the fault reaches the broker.
+A source that waits for a TOASTed value is not waited for in turn, since only a commit can bring it that value.
 """
 
 import os
@@ -55,7 +56,8 @@ def plant(action, point):
         covered = {owned.place[0] for owned in partitions if owned.part.tally.events}
         if checkpoints or not covered:
             return real_commit(cluster, sender, member, partitions, checkpoints)
-        if covered != cluster.topology.spec.sources.keys():
+        stalled = {owned.place[0] for owned in partitions if owned.task.toast.waiting_since is not None}
+        if covered | stalled != cluster.topology.spec.sources.keys():
             return [Tally() for _ in partitions]
 
         def strike(*args, **options):

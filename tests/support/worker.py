@@ -85,7 +85,8 @@ class Worker:
             raise AssertionError(f"after {timeout} s {self.describe()}") from None
 
     def wait_for_log(self, text, timeout=90):
-        eventually(lambda: text in self.log or not self.running, timeout)
+        with contextlib.suppress(AssertionError):
+            eventually(lambda: text in self.log or not self.running, timeout)
         assert text in self.log, f"{text!r} was not logged; {self.describe()}"
 
     def stop(self, timeout=60):
