@@ -1,5 +1,6 @@
-"""What users are told when a source has lost records, whether or not it still has a row to show its columns."""
+"""What users are told when a source has lost records or gained partitions, wherever that comes to light."""
 
+from rowsieve.core.keys import REBUILD
 from rowsieve.errors import RowsieveError
 
 
@@ -21,3 +22,7 @@ def partial_source(topic: str, number: int, first: int, advice: str = "") -> Row
         f"have not changed since. Set `sources.{topic}.allow_partial: true`, and take a new snapshot to bring those "
         f"rows in. {advice}".rstrip()
     )
+
+
+def partitions_added(topic: str) -> RowsieveError:
+    return RowsieveError(f"partitions were added to {topic}, so a key's changes may lie on two. {REBUILD}")

@@ -4,8 +4,8 @@ import logging
 import time
 from pathlib import Path
 
+from rowsieve.core import gaps
 from rowsieve.core.binding import Reader
-from rowsieve.core.keys import REBUILD
 from rowsieve.core.plan import Plan
 from rowsieve.core.ports import Host, Steps
 from rowsieve.core.restore import Bounds, HeadStart
@@ -38,7 +38,7 @@ class Owned:
     ) -> None:
         source = reader.plan.topic
         if number >= host.topics[source].partitions:
-            raise RowsieveError(f"partitions were added to {source}, so a key's changes may lie on two. {REBUILD}")
+            raise gaps.partitions_added(source)
         self.place = source, number
         self.inbox = plan.spec.inbox_topic(source), number
         self.folder = Folder(state_dir, f"{source}-{number}")

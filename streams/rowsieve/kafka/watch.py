@@ -4,8 +4,8 @@ import logging
 import time
 from functools import partial
 
-from rowsieve.core.keys import REBUILD
-from rowsieve.errors import RowsieveError, Unavailable
+from rowsieve.core import gaps
+from rowsieve.errors import Unavailable
 from rowsieve.kafka.cluster import Cluster
 from rowsieve.kafka.reading import Reading
 from rowsieve.kafka.registry import Registry
@@ -37,9 +37,7 @@ class Watch:
                     log.warning("the topic %s was deleted", name)
                     return True
                 if name in self._setup.plan.sources and current[name].partitions != info.partitions:
-                    raise RowsieveError(
-                        f"partitions were added to {name}, so a key's changes may lie on two. {REBUILD}"
-                    )
+                    raise gaps.partitions_added(name)
             return bool(self._awaited and self._setup.metrics.ready and self._survey(self._awaited).descriptions)
         except Unavailable:
             return False
