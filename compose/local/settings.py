@@ -35,5 +35,6 @@ STATE = HOME / f"stack-{SHIFT}"
 DATA = STATE / "data"
 
 SASL_USER = "rowsieve"
+LIMITED_USER = "limited"  # may do only what ACLs allow
 SASL_PASSWORD = "local-stack-secret"
 CERTIFICATE = DATA / "broker.pem"

@@ -60,9 +60,9 @@ class Scenario:
         """Write a new topology file, which later commands use. `view` and `source` add to the one of each."""
         self.least = least
         views = [{"from": self.source, "to": self.view, "where": f"n >= {least}", **(view or {})}, *more]
-        settings = {"web": {"port": 0}, "sources": {self.source: source or {}}, **settings}
+        settings = {"name": self.kafka.name, "web": {"port": 0}, "sources": {self.source: source or {}}, **settings}
         path = self.folder / f"{unique_name()}.yaml"
-        self.topology = write_topology(path, self.kafka.name, views, _PATIENT | (kafka or {}), **settings)
+        self.topology = write_topology(path, views=views, kafka=_PATIENT | (kafka or {}), **settings)
         return self.topology
 
     def beside_row_state(self, **settings):

@@ -64,6 +64,11 @@ def denial(what: str, error: KafkaException) -> RowsieveError:
     )
 
 
+def read_denial(topic: str | None, error: KafkaError) -> RowsieveError:
+    """A consumer looks up its group even if it never joins it, and a refusal of that has no topic."""
+    return denial(f"read {topic}" if topic else "use the consumer group", KafkaException(error))
+
+
 class Cluster:
     def __init__(self, topology: Topology) -> None:
         """Connects, or says within seconds why it cannot."""
@@ -124,7 +129,7 @@ class Cluster:
         def ask() -> dict[str, Topic]:
             found = {}
             for name, future in self._admin.describe_topics(wanted, request_timeout=_REQUEST_S).items():
-                if topic := _unless(KafkaError.UNKNOWN_TOPIC_OR_PART, future):
+                if topic := _answer(future, f"describe the topic {name}", KafkaError.UNKNOWN_TOPIC_OR_PART):
                     found[name] = Topic(len(topic.partitions), len(topic.partitions[0].replicas), str(topic.topic_id))
             return found
 
@@ -135,7 +140,8 @@ class Cluster:
 
         def ask() -> dict[str, dict[str, str]]:
             futures = self._admin.describe_configs(resources, request_timeout=_REQUEST_S)
-            return {r.name: {key: entry.value for key, entry in f.result().items()} for r, f in futures.items()}
+            found = {r.name: _answer(future, f"read the settings of {r.name}") for r, future in futures.items()}
+            return {name: {key: entry.value for key, entry in entries.items()} for name, entries in found.items()}
 
         return self._ask("read the settings of the topology's topics", ask) if resources else {}
 
@@ -143,8 +149,8 @@ class Cluster:
         """Create topics, unless another worker just did, and wait until they are known."""
 
         def ask() -> None:
-            for future in self._admin.create_topics(list(topics), request_timeout=30).values():
-                _unless(KafkaError.TOPIC_ALREADY_EXISTS, future)
+            for name, future in self._admin.create_topics(list(topics), request_timeout=30).items():
+                _answer(future, f"create the topic {name}", KafkaError.TOPIC_ALREADY_EXISTS)
             if len(self.topics(topic.topic for topic in topics)) < len(topics):
                 raise KafkaException(KafkaError(KafkaError.LEADER_NOT_AVAILABLE))
 
@@ -187,7 +193,7 @@ class Cluster:
     def members(self) -> list[Member]:
         def ask() -> list[Member]:
             future = self._admin.describe_consumer_groups([self.clients.group], request_timeout=_REQUEST_S)
-            group = _unless(KafkaError.GROUP_ID_NOT_FOUND, future[self.clients.group])
+            group = _answer(future[self.clients.group], "describe the consumer group", KafkaError.GROUP_ID_NOT_FOUND)
             return [
                 Member(m.client_id, m.host, tuple((p.topic, p.partition) for p in m.assignment.topic_partitions))
                 for m in (group.members if group else ())
@@ -201,7 +207,7 @@ class Cluster:
 
         def delivered(error: KafkaError | None, record: Any) -> None:
             if error:
-                errors.append(error.str())
+                errors.append(error)
             else:
                 offsets[record.partition()] = record.offset()
 
@@ -210,8 +216,10 @@ class Cluster:
         for number in range(partitions):
             producer.produce(topic, value, key, number, on_delivery=delivered)
         if producer.flush(_FIRST_CONTACT_S) or errors:
-            cause = errors[0] if errors else "no answer"
-            raise Unavailable(f"cannot write to {topic}: {cause}. Check Kafka, and this user's ACLs.")
+            if errors and errors[0].code() in DENIED:
+                raise denial(f"write to {topic}", KafkaException(errors[0]))
+            cause = errors[0].str() if errors else "no answer"
+            raise Unavailable(f"cannot write to {topic}: {cause}. Check that Kafka is running.")
         return offsets
 
     def purge(self, offsets: Mapping[Place, int]) -> None:
@@ -243,10 +251,13 @@ def places_of(topics: Mapping[str, int]) -> list[Place]:
     return [(topic, number) for topic, count in topics.items() for number in range(count)]
 
 
-def _unless(code: int, future: "Future[Any]") -> Any:
+def _answer(future: "Future[Any]", what: str, unless: int | None = None) -> Any:
+    """The result for one resource of a request, or None for the error `unless`."""
     try:
         return future.result()
     except KafkaException as error:
-        if code_of(error) != code:
+        if code_of(error) in DENIED:
+            raise denial(what, error) from None
+        if code_of(error) != unless:
             raise
         return None

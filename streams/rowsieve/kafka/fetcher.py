@@ -10,14 +10,14 @@ from collections.abc import Iterator, Mapping
 from itertools import groupby
 from typing import cast
 
-from confluent_kafka import KafkaError, KafkaException, TopicPartition
+from confluent_kafka import KafkaError, TopicPartition
 from confluent_kafka import Message as Arrival
 
 from rowsieve.core import mail
 from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
 from rowsieve.kafka.clients import introduce
-from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
+from rowsieve.kafka.cluster import DENIED, Cluster, Place, read_denial
 from rowsieve.kafka.owned import Owned
 from rowsieve.kafka.reading import BATCH, LOST_PLACE
 
@@ -100,7 +100,7 @@ class Fetcher:
         if error.code() == KafkaError._PARTITION_EOF:
             ends[place] = offset
         elif error.code() in DENIED:
-            raise denial(f"read {place[0]}", KafkaException(error))
+            raise read_denial(place[0], error)
         elif error.code() in LOST_PLACE and place in self._owners:
             raise Unavailable(f"lost its place in {place[0]}[{place[1]}]: {error.str()}")
 

@@ -6,13 +6,13 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import cast
 
-from confluent_kafka import Consumer, KafkaError, KafkaException, TopicPartition
+from confluent_kafka import Consumer, KafkaError, TopicPartition
 
 from rowsieve.core.ports import Message
 from rowsieve.errors import Unavailable
 from rowsieve.kafka import memory
 from rowsieve.kafka.clients import introduce
-from rowsieve.kafka.cluster import DENIED, Cluster, Place, denial
+from rowsieve.kafka.cluster import DENIED, Cluster, Place, read_denial
 
 log = logging.getLogger(__name__)
 
@@ -137,7 +137,7 @@ def _within(consumer: Consumer, starts: dict[Place, int], ends: dict[Place, int]
         message, error = cast(Message, item), item.error()
         place = message.topic(), message.partition()
         if error and error.code() in DENIED:
-            raise denial(f"read {place[0]}", KafkaException(error))
+            raise read_denial(place[0], error)
         if error and error.code() in LOST_PLACE and place in ends:
             raise Unavailable(f"{place[0]}[{place[1]}] changed while it was being read: {error.str()}")
         if place in ends and (not error or error.code() == KafkaError._PARTITION_EOF):

@@ -110,13 +110,25 @@ class Sender:
             pass
         self.open = False
 
+    def explain(self, error: KafkaException) -> KafkaException:
+        """Once a transaction has failed, most calls only report an "erroneous state". Beginning one tells the cause."""
+        try:
+            self._producer.poll(0)  # takes in the failed deliveries, and raises a fatal error
+            if self.transactional and self.open and code_of(error) == KafkaError._STATE:
+                self._producer.begin_transaction()
+        except KafkaException as cause:
+            return cause
+        return error
+
     def reset(self, error: KafkaException) -> None:
         """Start afresh with a new producer, or stop if trying again cannot help."""
         failure, topic = self._failure or (error.args[0], "")
         self.abort()
         for cause in (error, KafkaException(failure)):
+            if code_of(cause) == KafkaError.TOPIC_AUTHORIZATION_FAILED:  # a transaction's refusal names no topic
+                raise denial(f"write to {topic or 'every view and internal topic'}", cause) from None
             if code_of(cause) in DENIED:
-                raise denial(f"write to {topic}" if topic else "commit", cause) from None
+                raise denial("commit", cause) from None
             if remedy := _HOPELESS.get(code_of(cause)):
                 raise RowsieveError(f"Kafka refuses what is written to {topic or 'it'}: {reason(cause)}. {remedy}.")
         self._producer = self._clients.producer(self._defaults, **self._fixed)

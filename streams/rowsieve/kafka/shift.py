@@ -224,6 +224,8 @@ class Shift:
 
     def _rewind(self, error: KafkaException | Unavailable) -> None:
         """Drop all tasks. They are restored from what Kafka holds, whichever way a commit in doubt went."""
+        if isinstance(error, KafkaException):
+            error = self._sender.explain(error)
         log.warning("going back to the last commit: %s", reason(error) if isinstance(error, KafkaException) else error)
         self._metrics.aborts.inc()
         self._metrics.ready = False
