@@ -11,6 +11,8 @@ from confluent_kafka.admin import (
 )
 
 from compose.local import settings
+from rowsieve.config import load
+from rowsieve.kafka.cluster import Cluster
 from tests.support.addresses import KAFKA_SASL
 from tests.support.events import Event, as_json
 from tests.support.kafka import unique_name
@@ -62,7 +64,7 @@ def limit(orders):
 
 
 def test_the_listed_acls_are_enough_for_every_command(orders, limit):
-    limit()
+    name = limit()
     orders.command("check")
     worker = orders.start()
     orders.await_exact()
@@ -78,6 +80,10 @@ def test_the_listed_acls_are_enough_for_every_command(orders, limit):
     orders.churn()
     orders.catch_up()
     orders.assert_exact()
+
+    inbox, cluster = f"{name}.inbox.{orders.source}", Cluster(load(orders.topology))
+    cluster.purge({(inbox, 0): 1})  # as a worker does once a minute
+    eventually(lambda: cluster.bounds([(inbox, 0)])[inbox, 0][0] == 1)
 
 
 @pytest.mark.parametrize(("what", "operation"), NEEDED)

@@ -80,6 +80,16 @@ class TestRepair:
         assert sorted(sim.settle().view("v")) == [1, 2]
         assert sorted(sim.start(view("n > 7")).settle().view("v")) == [8, 9]
 
+    def test_a_row_that_came_back_after_a_delete_and_then_got_a_bare_tombstone_is_not_admitted(self, simulate):
+        sim, table = simulate(), Table(tombstones=False)
+        table.insert(id=2, n=1)
+        table.insert(id=1, n=1)
+        table.delete(1)
+        table.insert(id=1, n=1)
+        sim.produce("t", [*table.take(), Event(as_json({"id": 1}), None)])
+        sim.start(view("n > 5")).settle()
+        assert sorted(sim.start(view("n > 0")).settle().view("v")) == [2]
+
     @both_states
     def test_with_history_lost_it_evicts_what_it_can_and_prints_the_signal(self, simulate, state, caplog):
         sim, table = filled(simulate, view("n < 5"))
