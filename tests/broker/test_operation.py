@@ -47,3 +47,10 @@ def test_two_workers_on_one_host_serve_metrics_and_health_on_loopback_ports_of_t
     for worker in pair:
         assert metric(worker, "commit_seconds_count") > 0
         assert get(worker, "/ready") == (200, "ready\n")
+
+
+def test_a_worker_that_has_just_turned_ready_shows_its_restored_members(orders):
+    orders.catch_up()
+    worker = orders.start()
+    eventually(lambda: worker.ready, interval=0.005)
+    assert [metric(worker, name) for name in ("members", "restore_progress")] == [10, 2]

@@ -213,14 +213,16 @@ class Shift:
             owned.warn_of_remarks()
 
     def _measure(self) -> None:
-        self._metrics.ready = self.settled
-        if time.monotonic() >= self._measured_at + 1:
+        """Once a second, and before turning ready, so that a ready worker never shows its restore's figures."""
+        ready = self.settled
+        if time.monotonic() >= self._measured_at + 1 or (ready and not self._metrics.ready):
             self._measured_at = time.monotonic()
             for owned in self._owned.values():
                 self._metrics.restore_progress.labels(*owned.place).set(owned.restored_share)
                 if owned.active:
                     self._metrics.measure(owned.part)
                     self._metrics.lag.labels(*owned.place).set(self._fetcher.lag(owned))
+        self._metrics.ready = ready
 
     def _rewind(self, error: KafkaException | Unavailable) -> None:
         """Drop all tasks. They are restored from what Kafka holds, whichever way a commit in doubt went."""
