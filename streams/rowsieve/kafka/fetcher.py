@@ -5,6 +5,7 @@ exactly the offset that its restored state names.
 """
 
 import contextlib
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from itertools import groupby
@@ -74,11 +75,11 @@ class Fetcher:
         owned.fetching = not (finished or crowded)
 
     def fetch(self, wait: float) -> None:
-        """Wait up to `wait` seconds for a first record, and then a moment for company."""
-        consumer = self._consumer
+        """Wait up to `wait` seconds for a first record, and then a moment of what is left for company."""
+        consumer, deadline = self._consumer, time.monotonic() + wait
         arrived = consumer.consume(BATCH, 0)
         if not arrived and wait > 0 and (arrived := consumer.consume(1, wait)):
-            arrived += consumer.consume(BATCH, min(wait, _GATHER_S))
+            arrived += consumer.consume(BATCH, max(min(deadline - time.monotonic(), _GATHER_S), 0))
         self.behind = len(arrived) >= BATCH
         batches: dict[Place, list[Message]] = defaultdict(list)
         ends: dict[Place, int] = {}
