@@ -16,6 +16,7 @@ def main():
     parser.add_argument("--rows", nargs="+", type=size, default=[100_000, 1_000_000], help="sizes for `related`")
     parser.add_argument("--rules", nargs="+", choices=related.RULES, default=list(related.RULES), help="for `related`")
     parser.add_argument("--updates", type=size, default=50_000, help="events measured at each size of `related`")
+    parser.add_argument("--runs", type=runner.at_least(1), default=5, help="of each burst in `related`")
     parser.add_argument("--children", type=size, default=100_000, help="of the parent in `fan-out`")
     return runner.run(SECTIONS, parser.parse_args(), "bench-scale.md")
 

@@ -2,20 +2,22 @@
 
 There is a customer for every ten items. A worker first reads both tables and comes to rest. What counts is its CPU
 time from then until it is at rest again after a burst of updates to random rows, nine in ten of them to items.
+The workers of all sizes run side by side, and get their bursts in turn.
 """
 
+import contextlib
 import random
 import time
+from functools import partial
 
-from tests.bench import results, workload
+from tests.bench import results, throughput, workload
 from tests.bench.check import check_members
 from tests.bench.cluster import Source, read
 from tests.bench.processes import MIB
-from tests.bench.throughput import note
 from tests.bench.worker import Worker, declare
 
 DAY = 86_400_000_000
-IDLE_SECONDS = 10
+IDLE_SECONDS = 5
 SUBQUERY = "customer_id IN (SELECT id FROM customers WHERE tier < 5)"
 RULES = {"referenced_by": "id % 2 = 0", "subquery": SUBQUERY, "clock": "due_at >= now() - interval '400 days'"}
 
@@ -73,53 +75,65 @@ def _put_random_item(shop, draw, key):
     shop.put_item(key, draw.randrange(len(shop.tiers)), days)
 
 
+def _filled(cluster, scope, draw, size):
+    shop = Shop(cluster, scope)
+    for key in range(size // 10):
+        shop.put_customer(key, key % 10)
+    for key in range(size):
+        _put_random_item(shop, draw, key)
+    shop.flush()
+    return shop
+
+
 def run(cluster, options):
-    measured = {rule: {} for rule in options.rules}
-    for size in sorted(options.rows):
-        with cluster.scope() as scope:
-            shop, draw = Shop(cluster, scope), random.Random(1)
-            for key in range(size // 10):
-                shop.put_customer(key, key % 10)
-            for key in range(size):
-                _put_random_item(shop, draw, key)
-            shop.flush()
-            for rule in options.rules:
-                measured[rule][str(size)] = figures = _measure(cluster, shop, rule, draw, options.updates)
-                note(f"  {rule} at {size:,}: {figures}")
-                results.store("related", rule, value=measured[rule])
+    draw = random.Random(1)
+    with contextlib.ExitStack() as stack:
+        shops = {n: _filled(cluster, stack.enter_context(cluster.scope()), draw, n) for n in sorted(options.rows)}
+        for rule in options.rules:
+            throughput.note(rule)
+            results.store("related", rule, value=_compare(cluster, shops, rule, draw, options))
 
 
-def _measure(cluster, shop, rule, draw, updates):
-    with cluster.scope() as scope:
-        with Worker(cluster, scope, shop.topology(rule, scope.target)) as worker:
+def _compare(cluster, shops, rule, draw, options):
+    with contextlib.ExitStack() as stack:
+        scopes, bursts = {size: stack.enter_context(cluster.scope()) for size in shops}, {}
+        for size, shop in shops.items():
+            worker = stack.enter_context(Worker(cluster, scopes[size], shop.topology(rule, scopes[size].target)))
             shop.settle(worker, rule)
-            before = worker.cpu()
-            for number in range(updates):
-                if rule != "clock" and number % 10 == 0:
-                    shop.put_customer(draw.randrange(len(shop.tiers)), draw.randrange(10))
-                else:
-                    _put_random_item(shop, draw, draw.randrange(len(shop.rows)))
-            shop.settle(worker, rule)
-            cost = (worker.cpu() - before) / updates
-            idle = worker.idle_share(IDLE_SECONDS)
-        shop.check(rule, scope.target)
+            bursts[str(size)] = partial(_burst, shop, worker, rule, draw, options.updates)
+        measured = throughput.interleave(bursts, options.runs)
+        for size, shop in shops.items():
+            shop.check(rule, scopes[size].target)
+    return measured
+
+
+def _burst(shop, worker, rule, draw, updates):
+    before = worker.cpu()
+    for number in range(updates):
+        if rule != "clock" and number % 10 == 0:
+            shop.put_customer(draw.randrange(len(shop.tiers)), draw.randrange(10))
+        else:
+            _put_random_item(shop, draw, draw.randrange(len(shop.rows)))
+    shop.settle(worker, rule)
+    cost = (worker.cpu() - before) / updates
+    idle = worker.idle_share(IDLE_SECONDS)
     return {"event_microseconds": cost * 1e6, "idle_percent": idle * 100, "peak_own_mib": worker.peak_own / MIB}
 
 
 def _rows(rule, sizes):
     first = next(iter(sizes.values()))
     for size, figures in sizes.items():
-        cells = (
-            f"{figures[name]:,.{digits}f}" + ("" if figures is first else f" ({figures[name] / first[name]:.2f} times)")
-            for name, digits in (("event_microseconds", 0), ("idle_percent", 2))
-        )
-        yield [f"`{rule}`", f"{int(size):,}", *cells, f"{figures['peak_own_mib']:,.0f}"]
+        cells = []
+        for name, digits in (("event_microseconds", 0), ("idle_percent", 2)):
+            growth = "" if figures is first else f"{throughput.ratio(figures, first, name):.2f}"
+            cells += [results.spread(figures[name], digits=digits), growth]
+        yield [f"`{rule}`", f"{int(size):,}", *cells, f"{figures['peak_own_mib']['max']:,.0f}"]
 
 
 def tables(stored):
     if rules := stored.get("related"):
         yield "### Rules on another table and on the clock"
         yield results.table(
-            ["Rule", "Rows", "CPU µs an event", "Idle, % of a core", "Peak own MiB"],
+            ["Rule", "Rows", "CPU µs an event", "Growth", "Idle, % of a core", "Growth", "Peak own MiB"],
             (row for rule, sizes in rules.items() for row in _rows(rule, sizes)),
         )

@@ -1,5 +1,8 @@
 """Rowsieve against itself: with four workers, with row state, and over ten times the events."""
 
+import contextlib
+from functools import partial
+
 from tests.bench import check, results, throughput, workload
 from tests.bench.cluster import Source
 from tests.bench.contenders import Rowsieve
@@ -15,25 +18,20 @@ def _source(cluster, scope, events):
 
 def run(cluster, options):
     field = {
-        "baseline": Rowsieve(cluster),
-        "workers": Rowsieve(cluster, workers=4),
-        "rows": Rowsieve(cluster, state="rows"),
+        "baseline": (Rowsieve(cluster), options.events),
+        "workers": (Rowsieve(cluster, workers=4), options.events),
+        "rows": (Rowsieve(cluster, state="rows"), options.events),
+        "long": (Rowsieve(cluster), options.events * 10),
     }
-    chosen = {name: contender for name, contender in field.items() if name in ("baseline", *options.scaling)}
-    with cluster.scope() as scope:
-        measured = throughput.compare(chosen, _source(cluster, scope, options.events), options.runs)
-    baseline = measured["baseline"]
-
-    def store(name, events, figures):
-        entry = {"events": events, "figures": figures, "ratio": throughput.ratio(figures, baseline)}
-        results.store("scaling", name, value=entry)
-
+    chosen = {name: entry for name, entry in field.items() if name in ("baseline", *options.scaling)}
+    with contextlib.ExitStack() as stack:
+        sizes = sorted({events for _, events in chosen.values()})
+        sources = {events: _source(cluster, stack.enter_context(cluster.scope()), events) for events in sizes}
+        runs = {name: partial(throughput.measure, who, sources[events]) for name, (who, events) in chosen.items()}
+        measured = throughput.interleave(runs, options.runs)
     for name, figures in measured.items():
-        store(name, options.events, figures)
-    if "long" in options.scaling:  # once, since it is as long as ten of the others
-        with cluster.scope() as scope:
-            source = _source(cluster, scope, options.events * 10)
-            store("long", source.count, throughput.compare({"long": field["baseline"]}, source, 1)["long"])
+        ratio = throughput.ratio(figures, measured["baseline"])
+        results.store("scaling", name, value={"events": chosen[name][1], "figures": figures, "ratio": ratio})
 
 
 def tables(stored):

@@ -6,15 +6,17 @@ The first size is a tiny one, whose memory and time show what a worker costs bef
 import contextlib
 import shutil
 import time
+from functools import partial
 
-from tests.bench import results, workload
+from tests.bench import results, throughput, workload
 from tests.bench.cluster import Source
 from tests.bench.processes import MIB
-from tests.bench.throughput import note
 from tests.bench.worker import Worker, declare
 
 KINDS = ("keys", "rows")
+STARTS = ("checkpoint", "cold")
 TINY = 1000
+RUNS = 3
 
 
 def run(cluster, options):
@@ -25,8 +27,8 @@ def run(cluster, options):
         for size in (TINY, *sorted(set(options.keys))):
             source.fill(workload.customers(range(source.count, size)))
             for kind, scope in scopes.items():
-                measured[kind][str(size)] = figures = _measure(cluster, scope, source, kind)
-                note(f"  {kind} at {size:,}: {figures}")
+                throughput.note(f"{kind} at {size:,}")
+                measured[kind][str(size)] = _measure(cluster, scope, source, kind)
                 results.store("state", kind, value=measured[kind])
 
 
@@ -36,50 +38,70 @@ def _measure(cluster, scope, source, kind):
     with Worker(cluster, scope, rules) as worker:
         worker.catch_up(source)
         worker.wait_for_members(source.count)
-    figures = {"peak_own_bytes": worker.peak_own, "partitions_lost": 0}
-    for start in ("checkpoint", "cold"):
-        if start == "cold":
-            shutil.rmtree(scope.folder / "state", ignore_errors=True)
-        with Worker(cluster, scope, rules) as worker:
-            worker.wait_for_members(source.count)
-            figures[f"{start}_seconds"] = time.monotonic() - worker.started
-            time.sleep(1)  # a lost partition shows at the next poll
-            figures["own_bytes"] = worker.memory()[1]
-            figures["partitions_lost"] += worker.metric("rowsieve_partitions_lost_total")
-            figures[f"{start}_logged_seconds"] = worker.restore_seconds()
-        figures["peak_own_bytes"] = max(figures["peak_own_bytes"], worker.peak_own, figures["own_bytes"])
-    return figures
+    starts = {start: partial(_restart, cluster, scope, rules, source.count, start) for start in STARTS}
+    return {"build_peak_own_bytes": worker.peak_own, **throughput.interleave(starts, RUNS)}
 
 
-def _rows(kind, sizes):
+def _restart(cluster, scope, rules, members, start):
+    if start == "cold":
+        shutil.rmtree(scope.folder / "state", ignore_errors=True)
+    with Worker(cluster, scope, rules) as worker:
+        worker.wait_for_members(members)
+        seconds = time.monotonic() - worker.started
+        time.sleep(1)  # a lost partition shows at the next poll
+        own = worker.memory()[1]
+        return {
+            "seconds": seconds,
+            "restore_seconds": max(worker.restore_seconds()),
+            "own_bytes": own,
+            "peak_own_bytes": max(worker.peak_own, own),
+            "partitions_lost": worker.metric("rowsieve_partitions_lost_total"),
+        }
+
+
+def _memory(kind, sizes):
     previous = TINY
 
     def bytes_a_member(size, base):
-        growth = sizes[str(size)]["own_bytes"] - sizes[str(base)]["own_bytes"]
-        return f"{growth / (size - base):,.0f}" if size > base else ""
+        larger, smaller = (sizes[str(each)]["cold"]["own_bytes"]["median"] for each in (size, base))
+        return f"{(larger - smaller) / (size - base):,.0f}" if size > base else ""
 
     for size, figures in zip(map(int, sizes), sizes.values(), strict=True):
+        peak = max(figures["build_peak_own_bytes"], *(figures[start]["peak_own_bytes"]["max"] for start in STARTS))
+        added = bytes_a_member(size, previous) if previous > TINY else ""
+        yield [f"`{kind}`", f"{size:,}", bytes_a_member(size, TINY), added, f"{peak / MIB:,.0f}"]
+        previous = size
+
+
+def _times(kind, sizes):
+    for size, figures in sizes.items():
+        cold, checkpoint = figures["cold"], figures["checkpoint"]
         yield [
             f"`{kind}`",
-            f"{size:,}",
-            bytes_a_member(size, TINY),
-            bytes_a_member(size, previous) if previous > TINY else "",
-            f"{figures['peak_own_bytes'] / MIB:,.0f}",
-            *(
-                f"{figures[f'{start}_seconds']:.1f} ({max(figures[f'{start}_logged_seconds']):.2f})"
-                for start in ("cold", "checkpoint")
-            ),
-            f"{figures['partitions_lost']:.0f}",
+            f"{int(size):,}",
+            *(results.spread(start["seconds"]) for start in (cold, checkpoint)),
+            *(f"{throughput.ratio(checkpoint, cold, figure):.2f}" for figure in ("seconds", "restore_seconds")),
+            f"{sum(sum(figures[start]['partitions_lost']['runs']) for start in STARTS):.0f}",
         ]
-        previous = size
 
 
 def tables(stored):
     if kinds := stored.get("state"):
-        memory = ["Bytes a member", "Bytes an added member", "Peak own MiB"]
-        times = ["Cold start, s (restore)", "From a checkpoint, s (restore)"]
-        yield "### Memory and restore time"
+        yield "### Memory"
         yield results.table(
-            ["State", "Members", *memory, *times, "Partitions lost"],
-            (row for kind, sizes in kinds.items() for row in _rows(kind, sizes)),
+            ["State", "Members", "Bytes a member", "Bytes an added member", "Peak own MiB"],
+            (row for kind, sizes in kinds.items() for row in _memory(kind, sizes)),
+        )
+        yield "### Restart time"
+        yield results.table(
+            [
+                "State",
+                "Members",
+                "Cold, s",
+                "From a checkpoint, s",
+                "Ratio",
+                "Of the restores alone",
+                "Partitions lost",
+            ],
+            (row for kind, sizes in kinds.items() for row in _times(kind, sizes)),
         )
