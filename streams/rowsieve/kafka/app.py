@@ -12,7 +12,7 @@ import asyncio
 import logging
 import os
 import signal
-from collections.abc import AsyncIterable, Sequence
+from collections.abc import AsyncIterable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +60,10 @@ class _WithoutDrivers(BootStrategy):
 
 class _App(faust.App):
     BootStrategy = _WithoutDrivers
+
+    def on_init_dependencies(self) -> Iterable[Any]:
+        """Faust would add its monitor here, which fails any web request that is under way on the other thread."""
+        return self.boot_strategy.server()
 
     async def on_first_start(self) -> None:
         """Faust would make folders for its tables here."""
