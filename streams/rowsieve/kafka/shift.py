@@ -213,7 +213,7 @@ class Shift:
             owned.warn_of_remarks()
 
     def _measure(self) -> None:
-        """Once a second, and before turning ready, so that a ready worker never shows its restore's figures."""
+        """Once a second, and before turning ready, so that a worker that is ready shows its restores as done."""
         ready = self.settled
         if time.monotonic() >= self._measured_at + 1 or (ready and not self._metrics.ready):
             self._measured_at = time.monotonic()
