@@ -9,14 +9,13 @@ import subprocess
 import sys
 import time
 import urllib.error
-import urllib.request
 from collections import defaultdict
 from datetime import UTC, datetime
 
 from confluent_kafka import Producer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support.addresses import ROOT
+from tests.support.addresses import DIRECT, ROOT
 from tests.support.events import Table
 from tests.support.fold import fold
 from tests.support.kafka import CLIENT, unique_name
@@ -189,9 +188,8 @@ def address(worker):
 
 def get(worker, path):
     """The status and the text of a worker's page."""
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     try:
-        with opener.open(address(worker) + path, timeout=60) as answer:
+        with DIRECT.open(address(worker) + path, timeout=60) as answer:
             return answer.status, answer.read().decode()
     except urllib.error.HTTPError as refusal:
         return refusal.code, refusal.read().decode()

@@ -4,6 +4,7 @@ import os
 import socket
 import subprocess
 import sys
+import urllib.request
 
 import pytest
 
@@ -20,6 +21,7 @@ KAFKA_SASL = {
     "sasl.password": settings.SASL_PASSWORD,
     "ssl.ca.location": str(settings.CERTIFICATE),
 }
+DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))  # for loopback, whatever proxy is set
 _PORTS = {"kafka": settings.KAFKA_PORT, "postgres": settings.POSTGRES_PORT, "connect": settings.CONNECT_PORT}
 
 

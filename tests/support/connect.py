@@ -4,7 +4,7 @@ import json
 import urllib.error
 import urllib.request
 
-from tests.support.addresses import CONNECT, ROOT
+from tests.support.addresses import CONNECT, DIRECT, ROOT
 from tests.support.waiting import eventually
 
 PLAIN_JSON = {
@@ -23,7 +23,6 @@ class Connect:
 
     def __init__(self):
         self._names = []
-        self._opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
     def source(self, prefix, database, overrides=None):
         """Capture every table of the database into `<prefix>.public.<table>`, and return the connector's name."""
@@ -79,7 +78,7 @@ class Connect:
 
         def send():
             try:
-                with self._opener.open(request, timeout=100) as response:
+                with DIRECT.open(request, timeout=100) as response:
                     return json.loads(response.read() or "null")
             except urllib.error.HTTPError as error:
                 # Connect answers 404 before a new connector has a status, and 409 or 500 while it rebalances.

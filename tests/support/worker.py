@@ -6,12 +6,11 @@ import re
 import signal
 import subprocess
 import sys
-import urllib.request
 from pathlib import Path
 
 import yaml
 
-from tests.support.addresses import KAFKA
+from tests.support.addresses import DIRECT, KAFKA
 from tests.support.waiting import eventually
 
 ROWSIEVE = Path(sys.executable).with_name("rowsieve")
@@ -66,10 +65,9 @@ class Worker:
     def ready(self):
         """What its readiness check says: it is in the group, and its partitions are restored."""
         address = re.search(r"health at (http://\S+)", self.log)
-        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         with contextlib.suppress(OSError):
             if address:
-                direct.open(f"{address[1]}/ready", timeout=5).close()
+                DIRECT.open(f"{address[1]}/ready", timeout=5).close()
                 return True
         return False
 

@@ -3,12 +3,12 @@
 import asyncio
 import re
 import threading
-import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 from rowsieve.config import Web
 from rowsieve.kafka.app import serve
+from tests.support.addresses import DIRECT
 
 
 def test_a_request_that_is_under_way_while_the_app_starts_is_answered(caplog):
@@ -17,7 +17,7 @@ def test_a_request_that_is_under_way_while_the_app_starts_is_answered(caplog):
 
     def ask():
         address = re.search(r"http://\S+", caplog.text)[0]
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(f"{address}/live") as answer:
+        with DIRECT.open(f"{address}/live") as answer:
             return answer.read()
 
     class Sources:
